@@ -25,6 +25,7 @@ COMMANDS = {
     "Run": {
         "run": "run a job, and judge it on evidence",
         "recheck": "judge a finished run again, against its own baseline",
+        "work": "run a job on each file of its queue",
         "watch": "notice missed and dead runs, send alerts, and send what is approved",
     },
     "Check alone": {
@@ -36,12 +37,18 @@ COMMANDS = {
         "approve": "approve a proposal, and send it",
         "reject": "reject a proposal",
         "settle": "say whether a send of unknown outcome arrived",
+        "answer": "answer an agent's question, which makes a ruling",
         "accept": "accept a check or job that changed during a run",
         "mute": "silence a job's alerts until a date",
+        "serve": "serve a page for approving, answering and spot-checking",
     },
     "Inside a run": {
         "propose": "ask for a declared action to be taken",
         "report": "say that the run failed, or that there was no work",
+        "ask": "put a question to a person, or get its ruling",
+        "log": "record a decision",
+        "mcp": "serve habeas's tools, or a job's MCP server, to the agent",
+        "hook": "answer an agent program's stop hook",
     },
     "Read": {
         "status": "show every job's health on one screen",

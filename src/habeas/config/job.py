@@ -60,6 +60,12 @@ class Job(AgentKeys, frozen=True, kw_only=True, omit_defaults=True):
     sandbox: bool | None = None
     writes: tuple[Text, ...] | None = None
     user: Text | None = None
+    repair: Annotated[int, msgspec.Meta(ge=0, le=10)] = 0
+    rules: tuple[Text, ...] = ()
+    servers: tuple[Text, ...] = ()
+    canary: tuple[Text, ...] = ()
+    queue: Text | None = None
+    lock: Text | None = None
 
     def __post_init__(self) -> None:
         if problems := [*self._agent_problems(), *self._variable_problems()]:

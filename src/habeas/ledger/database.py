@@ -136,7 +136,9 @@ class Ledger:
             # SQLite would take an empty file for a new database, and delete the journal beside it.
             if not self.path.stat().st_size:
                 raise self.damaged("the file is empty")
-            connection = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)
+            connection = sqlite3.connect(
+                self.path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
             connection.execute("PRAGMA synchronous = FULL")
             # On macOS a plain fsync stops at the drive's cache.
             connection.execute("PRAGMA fullfsync = ON")

@@ -15,6 +15,7 @@ from habeas.model.errors import CouldNotCheck
 from habeas.model.lineage import Offered
 from habeas.model.reasons import Reason, count, listed
 from habeas.runner.agent import Agent
+from habeas.runner.aide import Aide
 from habeas.runner.draft import Draft
 from habeas.runner.offers import Offers
 from habeas.runner.setting import Setting
@@ -29,9 +30,9 @@ _NOT_FIGURES = (
 )
 
 
-class Inputs:
+class Inputs(Aide):
     def __init__(self, ledger: Ledger, setting: Setting, draft: Draft) -> None:
-        self._ledger, self._setting, self._draft = ledger, setting, draft
+        super().__init__(ledger, setting, draft)
         self._offers = Offers(ledger, draft.record.project, draft.record.job, setting.project.folder, setting.masker)
         self._paths: dict[str, Path] = {}
         self._offered: dict[str, Offered] = {}
@@ -61,7 +62,6 @@ class Inputs:
         return bool(self._setting.job.inputs) and not self._offered
 
     def hand_to(self, agent: Agent) -> bool:
-        """False if the agent cannot be started with them."""
         agent.env["HABEAS_INPUTS"] = "\n".join(self.paths)
         try:
             agent.argv = fill_command(agent.argv, "inputs", self.paths)
@@ -81,7 +81,6 @@ class Inputs:
             self._draft.update(inputs=tuple(self._offered.values()))
 
     def judge(self) -> None:
-        """Call it once the run's deliveries have been proposed."""
         draft, offered = self._draft, list(self._offered.values())
         if unseen := [one.name for one in offered if one.read is None]:
             draft.note(Reason("reads_unseen", f"this system cannot show whether {listed(unseen)} was read"))

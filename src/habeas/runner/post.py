@@ -46,19 +46,17 @@ class Post:
         files = setting.project.files
         self._intake = Intake(record, str(files[0]) if files else "", setting.outlets)
 
-    def propose(self, header: bytes, contents: bytes) -> bytes:
+    def propose(self, ledger: Ledger, header: bytes, contents: bytes) -> bytes:
         """The proposal as JSON. Raises HabeasError for one that is refused."""
-        # A connection of its own, because this is not the thread that opened the run's.
-        with Ledger() as ledger:
-            action = "an action"
-            try:
-                asked = msgspec.json.decode(header, type=_Propose)
-                action = excerpt(asked.action, 60)
-                proposal, repeat = self._intake.propose(ledger, self._request(asked, contents))
-            except (Refused, msgspec.ValidationError) as error:
-                message = self._setting.masker.text(f"the proposal for {action} was refused: {error}")
-                self._intake.refuse(ledger, message)
-                raise HabeasError(message) from None
+        action = "an action"
+        try:
+            asked = msgspec.json.decode(header, type=_Propose)
+            action = excerpt(asked.action, 60)
+            proposal, repeat = self._intake.propose(ledger, self._request(asked, contents))
+        except (Refused, msgspec.ValidationError) as error:
+            message = self._setting.masker.text(f"the proposal for {action} was refused: {error}")
+            self._intake.refuse(ledger, message)
+            raise HabeasError(message) from None
         fate = "Nothing is sent before this run ends, and a person may have to approve it. Do not say that it was sent."
         note = f"This is the same proposal as an earlier one, which is {proposal.state}." if repeat else fate
         return json.dumps(

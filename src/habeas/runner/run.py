@@ -2,7 +2,7 @@
 
 import os
 import signal
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 from habeas.checks.observe import not_made
@@ -17,6 +17,8 @@ from habeas.model.record import Record, with_account
 from habeas.runner import alerting, case
 from habeas.runner.admission import Admission
 from habeas.runner.agent import Agent
+from habeas.runner.aide import Aide
+from habeas.runner.aides import aides_of
 from habeas.runner.draft import Draft
 from habeas.runner.requests import Requests
 from habeas.runner.setting import Setting
@@ -61,7 +63,8 @@ class Run:
         self._agent = Agent(setting.job, setting.job.command, setting.scene.cwd, env, observe)
         self._draft = Draft(setting, record, Observed(stance="refused"))
         self._draft.update(command=tuple(self._agent.argv), enforced=setting.confinement.enforced)
-        self._requests = Requests(setting, record)
+        self._requests = Requests(setting, self._draft)
+        self._aides: list[Aide] = []
         self._observe, self._echo, self._interrupts = observe, echo, Interrupts()
         self._baselines: list[Baseline] = []
         self._changed: runs.Fingerprints = {}
@@ -71,6 +74,7 @@ class Run:
         """Raises LedgerError if the run cannot be recorded. If that is so at the start, the agent is not started."""
         try:
             with self._interrupts, Ledger() as self._ledger:
+                self._requests.ledger = self._ledger
                 self._desk = Desk(self._ledger, self._id)
                 self._admission = Admission(self._ledger, self._setting, self._draft)
                 with ExitStack() as locks:
@@ -105,8 +109,8 @@ class Run:
             draft.see(earlier_stand_downs=stand_downs, idle_for=now - (since or now))
         if post := self._requests.post:
             post.gather(self._ledger, draft)
-        if self._admission.inputs and draft.seen.stance == "ran":
-            self._admission.inputs.judge()
+        for aide in self._aides if draft.seen.stance == "ran" else ():
+            aide.judge()
         if self._interrupts.received:
             draft.fault(Reason("interrupted", f"habeas was stopped by {self._interrupts.received.name}"))
             if self._interrupts.received == signal.SIGINT and os.isatty(2) and not self._changed:
@@ -131,11 +135,14 @@ class Run:
                 draft.see(stance="skipped")
                 return
             self._baselines = draft.look_before(last)
-        if inputs and not inputs.hand_to(self._agent):
+        self._aides = [*filter(None, [inputs]), *aides_of(self._ledger, self._setting, draft)]
+        if not all(aide.hand_to(self._agent) for aide in self._aides):
             return
 
         folder_before = self._look_at_folder()
-        with inputs.watching() if inputs else nullcontext():
+        with ExitStack() as watching:
+            for aide in self._aides:
+                watching.enter_context(aide.watching())
             work = self._supervise(self._desk)
         self._take_in(work, no_work)
         # Before the checks run again, so that a rigged one is never run and cannot put itself back.
@@ -161,7 +168,14 @@ class Run:
 
     def _supervise(self, desk: Desk | None) -> Work:
         self._work = supervise(
-            self._setting, self._draft.record, self._agent, desk, self._interrupts, self._requests, self._echo
+            self._setting,
+            self._draft.record,
+            self._agent,
+            desk,
+            self._interrupts,
+            self._requests,
+            self._aides,
+            self._echo,
         )
         return self._work
 

@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from habeas.model.durations import spell_duration
 from habeas.model.reasons import Reason, count, excerpt
 from habeas.model.record import Record
 from habeas.runner.agent import Agent
+from habeas.runner.aide import Aide
 from habeas.runner.capture import KEPT_HALF, Capture
 from habeas.runner.environment import withheld
 from habeas.runner.setting import Setting
@@ -39,6 +40,7 @@ def supervise(
     desk: Desk | None,
     interrupts: Interrupts,
     requests: Callable[[bytes], bytes],
+    aides: Sequence[Aide],
     echo: bool,
 ) -> Work:
     job, observe = setting.job, record.mode == "observe"
@@ -65,6 +67,8 @@ def supervise(
         if agent.feed(stream, chunk) and not (observe or stopped):
             stopped = True
             tree.stop(signal.SIGTERM)
+        for aide in aides:
+            aide.hear(stream, chunk)
         captures[stream].add(chunk)
 
     with ExitStack() as stack:

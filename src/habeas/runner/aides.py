@@ -1,0 +1,12 @@
+"""The aides that a job needs. Each is loaded only then, because imports are most of a short run's time."""
+
+from collections.abc import Iterator
+
+from habeas.ledger import Ledger
+from habeas.runner.aide import Aide
+from habeas.runner.draft import Draft
+from habeas.runner.setting import Setting
+
+
+def aides_of(ledger: Ledger, setting: Setting, draft: Draft) -> Iterator[Aide]:
+    yield from ()
