@@ -16,7 +16,7 @@ from habeas.model.reasons import Reason
 from habeas.model.record import Record, with_account
 from habeas.runner import alerting, case
 from habeas.runner.admission import Admission
-from habeas.runner.agent import Agent
+from habeas.runner.agent import Agent, Extras
 from habeas.runner.aide import Aide
 from habeas.runner.aides import aides_of
 from habeas.runner.draft import Draft
@@ -60,7 +60,8 @@ class Run:
         self._id, self._job = record.id, (project.name, name)
         self._setting = setting = Setting(project, record)
         env = setting.confinement.environment(setting.env)
-        self._agent = Agent(setting.job, setting.job.command, setting.scene.cwd, env, observe)
+        extras = Extras(record.id, setting.job.servers)
+        self._agent = Agent(setting.job, setting.job.command, setting.scene.cwd, env, observe, extras)
         self._draft = Draft(setting, record, Observed(stance="refused"))
         self._draft.update(command=tuple(self._agent.argv), enforced=setting.confinement.enforced)
         self._requests = Requests(setting, self._draft)

@@ -57,7 +57,6 @@ def supervise(
         timeout=job.timeout.total_seconds(),
         stdin=setting.scene.path(job.stdin) if job.stdin else default_stdin,
         hands_off=observe,
-        scratch=agent.folders,
         end_mark=desk.end_mark if desk else None,
     )
     stopped = False
@@ -73,16 +72,17 @@ def supervise(
 
     with ExitStack() as stack:
         try:
+            launch = stack.enter_context(agent.handed(launch))
             channel = stack.enter_context(Channel(record.id))
         except OSError as error:
             # Without it the agent could not say that it failed, so it must not run. Under --observe it has to.
             if not observe:
-                fault = Reason("not_started", f"the run's channel could not be made in the temp folder: {error}")
+                fault = Reason("not_started", f"the run's channel and files could not be made ready: {error}")
                 return Work(processes.Ended(not_started=fault.message), Account(), [fault], [], {})
             tree = processes.start(launch)
         else:
             tree = processes.start(
-                setting.confinement.confine(msgspec.structs.replace(launch, env=agent.env | channel.env))
+                setting.confinement.confine(msgspec.structs.replace(launch, env={**launch.env, **channel.env}))
             )
             stack.enter_context(channel.serving(requests))
         with interrupts.calling(tree.stop):

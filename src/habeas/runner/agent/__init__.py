@@ -5,18 +5,23 @@ loaded only once there is a sign of either.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from habeas.config.agent import AgentKeys, program_named
 from habeas.model.account import Account
 from habeas.model.reasons import Reason
+from habeas.runner.agent.papers import Papers
+from habeas.system import processes
 from habeas.transcripts.plain import plain_error
 
 if TYPE_CHECKING:
+    from habeas.runner.agent.launch import Launch
     from habeas.runner.agent.listener import Listener
 
 ANSWER_LIMIT = 16 * 2**20
@@ -26,20 +31,63 @@ STDOUT = 1
 _LAST_WORDS = 2**15
 
 
+class Extras(msgspec.Struct):
+    """What habeas hands to the agent beside its command."""
+
+    run: str = ""
+    servers: Sequence[str] = ()
+    briefing: str = ""
+    # What the attempt before this one got wrong.
+    reasons: str = ""
+    hook: bool = False
+
+
 class Agent:
     """Raises UsageError for a declared limit that cannot be enforced. With `observe`, it changes nothing."""
 
     def __init__(
-        self, keys: AgentKeys, command: Sequence[str], cwd: Path, env: Mapping[str, str], observe: bool
+        self,
+        keys: AgentKeys,
+        command: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        observe: bool,
+        extras: Extras | None = None,
     ) -> None:
+        self.extras = extras or Extras()
         self.argv, self.env = list(command), dict(env)
         self.folders: list[Path] = []
         self._keys, self._cwd, self._observe = keys, cwd, observe
         self._stdout, self._stderr, self._cut = bytearray(), b"", False
+        self._launch: Launch | None = None
         self._listener: Listener | None = None
         program = keys.agent or program_named(command)
         if program or keys.tools is not None or keys.credentials:
             self._listen(program)
+
+    def brief(self, text: str) -> None:
+        """The text reaches the agent as the file HABEAS_BRIEFING, and with `agent` as instructions to the model."""
+        self.extras.briefing = text
+
+    @contextmanager
+    def handed(self, launch: processes.Launch) -> Iterator[processes.Launch]:
+        """The launch with the extras, whose files last as long as the block. Entering it may raise OSError."""
+        extras, papers = self.extras, Papers(self.extras.run)
+        argv, env, stdin = list(launch.argv), dict(launch.env), launch.stdin
+        try:
+            for name, text in (("briefing", extras.briefing), ("repair", extras.reasons)):
+                if text:
+                    env[f"HABEAS_{name.upper()}"] = str(papers.add(f"{name}.md", text))
+            if self._launch and self._launch.program and not self._observe:
+                from habeas.runner.agent.handover import Handover
+
+                self._launch.argv, self._launch.env = argv, env
+                if preface := Handover(self._launch, extras, papers).preface:
+                    given = stdin.read_bytes() if stdin else b""
+                    stdin = papers.add("stdin", given + b"\n\n" * bool(given) + preface.encode(errors="replace"))
+            yield replace(launch, argv=argv, env=env, stdin=stdin, scratch=[*self.folders, *papers.folders])
+        finally:
+            papers.clear()
 
     def feed(self, stream: int, chunk: bytes) -> Reason | None:
         """Takes raw output. A reason that comes back asks for the run to be stopped."""
@@ -80,7 +128,9 @@ class Agent:
         from habeas.runner.agent.launch import Launch
         from habeas.runner.agent.listener import Listener
 
-        launch = Launch(self._keys, program, self.argv, self._cwd, self.env, self._observe)
+        self._launch = launch = Launch(
+            self._keys, program, self.argv, self._cwd, self.env, self._observe, self.extras.servers
+        )
         self.argv, self.env, self.folders = launch.argv, launch.env, launch.folders
         self._listener = Listener(launch)
         return self._listener

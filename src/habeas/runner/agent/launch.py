@@ -22,8 +22,11 @@ class Launch:
         cwd: Path,
         env: Mapping[str, str],
         observe: bool,
+        servers: Sequence[str] = (),
     ) -> None:
         self.keys, self.program, self.command, self.cwd = keys, program, command, cwd
+        # The MCP servers that habeas itself provides.
+        self.servers = ("habeas", *servers)
         self.argv, self.env = list(command), dict(env)
         self.notes: list[Reason] = []
         self._scratch: object = None
@@ -57,6 +60,13 @@ class Launch:
         """At the end, so that a script can pass them on as "$@"; but before a `--` that only the prompt follows."""
         at = len(self.argv) - 2 if self.argv[-2:-1] == ["--"] else len(self.argv)
         self.argv[at:at] = words
+
+    def take(self, flag: str) -> str | None:
+        """Removes a flag, and returns its value."""
+        value = self.value(flag)
+        for at in reversed([at for at, word in enumerate(self.argv) if word.partition("=")[0] == flag]):
+            del self.argv[at : at + (1 if "=" in self.argv[at] else 2)]
+        return value
 
     def stream_with(self, wanted: str, *flags: str) -> None:
         given = self.value(*flags)
@@ -122,7 +132,8 @@ def _gemini(launch: Launch) -> None:
     if (tools := launch.keys.tools) is None:
         return
     # The lowest priorities of the user's tier: they outrank --yolo, and yield to the user's own finer rules.
-    rules = [("*", "deny", 0), *((tool, "allow", 1) for tool in tools)]
+    allowed = (*tools, *(f"mcp_{server}_*" for server in launch.servers))
+    rules = [("*", "deny", 0), *((tool, "allow", 1) for tool in allowed)]
     policy = "".join(f'[[rule]]\ntoolName = "{tool}"\ndecision = "{rule}"\npriority = {n}\n' for tool, rule, n in rules)
     # The flag replaces the user's folder of policies.
     own = Path(launch.env.get("GEMINI_CLI_HOME") or launch.home, ".gemini", "policies")
@@ -158,11 +169,12 @@ def _opencode(launch: Launch) -> None:
         return
     if "OPENCODE_PERMISSION" in launch.env:
         raise UsageError("the job has `tools` and sets OPENCODE_PERMISSION; keep one of the two")
-    # Only denials are given: an "allow" would replace the user's own finer rules for that tool.
+    # Of its own tools only denials are given: an "allow" would replace the user's own finer rules for that tool.
     denied = [permission for permission, governed in _OPENCODE_TOOLS.items() if governed.isdisjoint(tools)]
     if set(tools) <= set().union(*_OPENCODE_TOOLS.values()):
         denied.append("*_*")  # an MCP server's tools are named SERVER_TOOL
-    launch.env["OPENCODE_PERMISSION"] = msgspec.json.encode(dict.fromkeys(denied, "deny")).decode()
+    permissions = dict.fromkeys(denied, "deny") | {f"{server}_*": "allow" for server in launch.servers}
+    launch.env["OPENCODE_PERMISSION"] = msgspec.json.encode(permissions).decode()
 
 
 _SET_UP: dict[str, Callable[[Launch], None]] = {

@@ -11,8 +11,10 @@ from habeas.transcripts.events import Event, Result, Spent, Start
 
 # Names that one tool goes by, or that one permission covers.
 _SAME = ({"Task", "Agent"}, {"edit", "write", "apply_patch"})
-# habeas's own, and the means by which Claude Code returns an answer under --json-schema.
-_ALWAYS = ("mcp__habeas", "mcp_habeas_*", "StructuredOutput")
+# The means by which Claude Code returns an answer under --json-schema.
+_ALWAYS = "StructuredOutput"
+# What each program calls the tools of an MCP server.
+_OF_A_SERVER = ("mcp__{}", "mcp_{}_*", "{}_*")
 _NAMES_SHOWN = 12
 
 
@@ -58,7 +60,8 @@ class Limits:
         return self._undeclared("had", start.tools)
 
     def _undeclared(self, verb: str, tools: Iterable[str]) -> list[Reason]:
-        allowed = (*(self._keys.tools or ()), *_ALWAYS)
+        own = [form.format(server) for server in self._launch.servers for form in _OF_A_SERVER]
+        allowed = (*(self._keys.tools or ()), *own, _ALWAYS)
         extra = [tool for tool in tools if not any(_covers(listed, tool) for listed in allowed)]
         if not extra:
             return []

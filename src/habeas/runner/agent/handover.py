@@ -1,0 +1,152 @@
+"""How each agent program is given the briefing, habeas's MCP servers, its stop hook, and what it has to repair.
+
+Nothing here replaces what the user's own command or settings give the program.
+"""
+
+import json
+import os
+import shlex
+import sys
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from habeas.model.reasons import Reason
+from habeas.runner.agent import Extras
+from habeas.runner.agent.launch import Launch
+from habeas.runner.agent.papers import Papers
+
+# Linux takes 128 KiB in one argument. On Windows, an npm shim takes 8,191 characters in all.
+_LONGEST_ARGUMENT = 4000 if os.name == "nt" else 100_000
+
+
+class Handover:
+    """Adds to `launch`. `preface` is then what has to reach the model on stdin, which all four add to the prompt."""
+
+    def __init__(self, launch: Launch, extras: Extras, papers: Papers) -> None:
+        self.launch, self.extras, self.papers = launch, extras, papers
+        self.briefing, self.preface = extras.briefing, extras.reasons
+        if launch.value("--input-format") == "stream-json" or (launch.program == "codex" and launch.has("resume")):
+            # These read no text from stdin.
+            self.briefing, self.preface = _joined(self.briefing, self.preface), ""
+        if launch.keys.agent:
+            _HAND_OVER[launch.keys.agent](self)
+
+    def servers(self) -> dict[str, list[str]]:
+        """By name, the command that starts each."""
+        own = [*_habeas(), "mcp", "--run", self.extras.run]
+        return {"habeas": own} | {name: [*own, "--server", name] for name in self.extras.servers}
+
+    def stop_hook(self) -> str:
+        return shlex.join([*_habeas(), "hook", "--run", self.extras.run])
+
+    def brief_on_stdin(self) -> None:
+        self.preface = _joined(self.briefing, self.preface)
+
+
+def _claude(handover: Handover) -> None:
+    launch, papers = handover.launch, handover.papers
+    if launch.has("--continue", "-c", "--resume", "-r") and not launch.has("--input-format"):
+        # A resumed session keeps the system prompt that it began with.
+        handover.brief_on_stdin()
+    elif handover.briefing:
+        # Of two such flags the last would win, and the two kinds cannot be mixed.
+        text, file = launch.take("--append-system-prompt"), launch.take("--append-system-prompt-file")
+        own = (launch.cwd / file).read_text("utf-8-sig", "replace") if file else ""
+        launch.add(f"--append-system-prompt-file={papers.add('system.md', _joined(text, own, handover.briefing))}")
+    # Without alwaysLoad the model is not told of a server's tools until it searches for them.
+    servers = {
+        name: {"command": command[0], "args": command[1:], "alwaysLoad": True}
+        for name, command in handover.servers().items()
+    }
+    launch.add(f"--mcp-config={papers.add('mcp.json', json.dumps({'mcpServers': servers}))}")
+    launch.add(f"--allowedTools={','.join(f'mcp__{name}' for name in servers)}")
+    if handover.extras.hook:
+        # As a plugin, because a second --settings would replace the user's.
+        hooks = {"Stop": [{"hooks": [{"type": "command", "command": handover.stop_hook()}]}]}
+        manifest = papers.add(".claude-plugin/plugin.json", json.dumps({"name": "habeas", "hooks": {"hooks": hooks}}))
+        launch.add(f"--plugin-dir={manifest.parent.parent}")
+
+
+def _codex(handover: Handover) -> None:
+    launch = handover.launch
+    if handover.briefing:
+        own = [*_codex_instructions(launch)][-1:]
+        text = _joined(*own, handover.briefing)
+        if len(_toml(text).encode(errors="replace")) > _LONGEST_ARGUMENT and not launch.has("resume"):
+            handover.brief_on_stdin()
+        elif len(_toml(text).encode(errors="replace")) > _LONGEST_ARGUMENT:
+            pointer = f"Before anything else, read all of {handover.papers.add('instructions.md', handover.briefing)}"
+            launch.add(f"--config=developer_instructions={_toml(_joined(*own, pointer))}")
+        else:
+            launch.add(f"--config=developer_instructions={_toml(text)}")
+    for name, command in handover.servers().items():
+        keys = {"command": command[0], "args": command[1:], "default_tools_approval_mode": "approve"}
+        launch.add(*(f"--config=mcp_servers.{name}.{key}={_toml(value)}" for key, value in keys.items()))
+    # Only that flag lets a hook in, and it would let in a project's unvetted hooks too. So it is the user's to give.
+    trusts_hooks = launch.has("--dangerously-bypass-hook-trust")
+    if handover.extras.hook and trusts_hooks and not any("hooks.Stop=" in word for word in launch.argv):
+        launch.add(f'--config=hooks.Stop=[{{hooks=[{{type="command",command={_toml(handover.stop_hook())}}}]}}]')
+
+
+def _codex_instructions(launch: Launch) -> Iterator[str]:
+    """Each `developer_instructions` of the user's own. The last is the one that Codex would use."""
+    home = launch.cwd / (launch.env.get("CODEX_HOME") or launch.home / ".codex")
+    files = [] if launch.has("--ignore-user-config") else [home / "config.toml"]
+    files += [home / f"{profile}.config.toml"] if (profile := launch.value("--profile", "-p")) else []
+    for path in files:
+        with suppress(OSError, ValueError, KeyError):
+            yield str(tomllib.loads(path.read_text("utf-8-sig"))["developer_instructions"])
+    for word in launch.argv:
+        key, _, value = word.removeprefix("--config=").removeprefix("-c").partition("=")
+        if key.strip() == "developer_instructions":
+            # Codex takes what is not TOML as it stands.
+            with suppress(ValueError):
+                value = str(tomllib.loads(f"text = {value}")["text"])
+            yield value
+
+
+def _gemini(handover: Handover) -> None:
+    # It has no flag or variable that adds instructions or a server.
+    handover.brief_on_stdin()
+
+
+def _opencode(handover: Handover) -> None:
+    launch = handover.launch
+    servers = handover.servers()
+    try:
+        # Its lists of instructions and its tables of servers are merged with those of the user's files.
+        config = json.loads(launch.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
+        config.setdefault("mcp", {}).update(
+            {name: {"type": "local", "command": argv} for name, argv in servers.items()}
+        )
+        if handover.briefing:
+            config.setdefault("instructions", []).append(str(handover.papers.add("system.md", handover.briefing)))
+    except (ValueError, AttributeError):
+        handover.brief_on_stdin()
+        message = "OPENCODE_CONFIG_CONTENT is not plain JSON, so habeas's MCP servers could not be added to it"
+        launch.notes.append(Reason("agent_warning", message))
+    else:
+        launch.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+
+
+def _habeas() -> list[str]:
+    script = Path(sys.argv[0]).absolute()
+    return [str(script)] if script.stem == "habeas" and script.is_file() else [sys.executable, "-P", "-m", "habeas"]
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _joined(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+_HAND_OVER: dict[str, Callable[[Handover], None]] = {
+    "claude": _claude,
+    "codex": _codex,
+    "gemini": _gemini,
+    "opencode": _opencode,
+}
