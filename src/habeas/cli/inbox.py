@@ -1,14 +1,15 @@
-"""Shows what needs a person: proposals that await approval, sends whose outcome is unknown, and open incidents."""
+"""Shows what needs a person: proposals that await approval, sends of unknown outcome, questions and incidents."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 
 from habeas.cli.options import add_json
 from habeas.gate.states import sweep
-from habeas.ledger import Ledger, proposals
+from habeas.ledger import Ledger, proposals, rulings
 from habeas.reports.digest import entries
 from habeas.reports.health import open_incidents
 from habeas.reports.proposals import ProposalView
+from habeas.reports.rulings import page
 from habeas.reports.terminal import Paint, to_json
 
 
@@ -20,12 +21,16 @@ def main(args: Namespace) -> int:
     with Ledger() as ledger:
         sweep(ledger)
         views = [ProposalView(ledger, proposal) for proposal in proposals.in_state(ledger, "pending", "unknown")]
-        items = open_incidents(ledger)
+        questions, items = rulings.open_questions(ledger), open_incidents(ledger)
         if args.json:
-            print(to_json({"proposals": [view.data() for view in views], "questions": [], "incidents": items}))
+            print(to_json({"proposals": [view.data() for view in views], "questions": questions, "incidents": items}))
         else:
             paint = Paint(sys.stdout)
             several = len({item.project for item in items}) > 1
-            pages = [*(view.page(paint) for view in views), *(map(paint, entries([item], several)) for item in items)]
+            pages = [
+                *(view.page(paint) for view in views),
+                *(page(question, paint) for question in questions),
+                *(map(paint, entries([item], several)) for item in items),
+            ]
             print("\n\n".join(map("\n".join, pages)) or "Nothing needs you.")
     return 0

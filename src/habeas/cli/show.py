@@ -1,21 +1,25 @@
-"""Shows a run: its reasons, then what was compared, then the output that was kept. Or a proposal, with its receipt."""
+"""Shows a run: its reasons, then what was compared, then the output that was kept.
+
+Or a proposal with its receipt, a question, or a ruling.
+"""
 
 import sys
 from argparse import ArgumentParser, Namespace
 
 from habeas.cli.options import add_json
 from habeas.gate.states import sweep
-from habeas.ledger import Ledger, blobs, proposals, runs
+from habeas.ledger import Ledger, blobs, proposals, rulings, runs
 from habeas.model.errors import UsageError, suggest
 from habeas.model.record import Record
 from habeas.reports.lineage import draw
 from habeas.reports.proposals import ProposalView
+from habeas.reports.rulings import page
 from habeas.reports.runs import as_it_stands, detail
 from habeas.reports.terminal import Paint, printable, to_json
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="a run's or proposal's id, or a job's name for its latest run")
+    parser.add_argument("id", metavar="ID", help="an id that habeas issued, or a job's name for its latest run")
     parser.add_argument("--output", metavar="NAME", help="print only these bytes, whole, such as stdout or body")
     add_json(parser)
 
@@ -26,6 +30,11 @@ def main(args: Namespace) -> int:
         latest = next(runs.newest(ledger, args.id), None)
         if not latest and args.id.startswith("prop-"):
             _proposal(ledger, ProposalView(ledger, proposals.find(ledger, args.id)), args)
+        elif not latest and args.id.startswith(("ask-", "ruling-")):
+            item = (rulings.question if args.id.startswith("ask-") else rulings.ruling)(ledger, args.id)
+            if args.output:
+                _bytes(ledger, {}, args)
+            print(to_json(item) if args.json else "\n".join(page(item, Paint(sys.stdout))))
         else:
             _run(ledger, as_it_stands(ledger, latest or runs.find(ledger, args.id)), args)
     return 0
@@ -39,7 +48,7 @@ def _run(ledger: Ledger, record: Record, args: Namespace) -> None:
         print(to_json(record))
     else:
         # An agent's raw stream says nothing to a person that its answer does not.
-        names = [name for name in digests if name != "stdout" or "answer" not in digests]
+        names = [name for name in digests if name != "briefing" and (name != "stdout" or "answer" not in digests)]
         kept, paint = [(name, blobs.get(ledger, digests[name])) for name in names], Paint(sys.stdout)
         print(*detail(record, draw(ledger, record, paint), kept, paint), sep="\n")
 

@@ -5,7 +5,7 @@ import msgspec
 from habeas.model.reasons import Reason
 
 # What an incident is about: a job's runs, its inputs, its place in the job file, that file, or a digest that is due.
-# One about a proposal has the proposal's id for its topic.
+# One about a proposal or a question has that one's id for its topic.
 RUNS, INPUTS, DECLARED, FILE, DIGEST = TOPICS = ("runs", "inputs", "declared", "file", "digest")
 
 
@@ -49,6 +49,7 @@ class Incident(msgspec.Struct, frozen=True):
 
     @property
     def of_proposal(self) -> bool:
+        """Or of a question. Either has its own place in the inbox, and gets no reminders."""
         return self.topic not in TOPICS
 
 

@@ -1,0 +1,72 @@
+"""Asking and answering. An open question is an incident, which is how it reaches `status`, `digest` and the alerts."""
+
+from habeas.briefing.projects import project_named
+from habeas.briefing.rulings import LONGEST_QUESTION, enter
+from habeas.briefing.wording import fit_to_keep, wording_of
+from habeas.ledger import Ledger, blobs, incidents, rulings
+from habeas.ledger.chain import append
+from habeas.ledger.events.rulings import Asked, Dismissed
+from habeas.model.errors import HabeasError
+from habeas.model.ids import new_id
+from habeas.model.incidents import Detail
+from habeas.model.reasons import Reason, excerpt
+from habeas.model.rulings import Question, Reply, Ruling
+from habeas.system.masking import Masker
+
+MOST_IN_A_RUN, MOST_IN_A_JOB = 50, 200
+_OPEN = "A person will answer later. Do not wait or guess: leave undone what depends on it, and say so."
+_SETTLED = "A person has settled this. Follow the ruling."
+
+
+class TooManyQuestions(HabeasError):
+    pass
+
+
+def ask(ledger: Ledger, project: str, job: str, run: str | None, text: str, masker: Masker) -> Reply:
+    """Only a question that is neither settled nor open writes anything."""
+    text = fit_to_keep(text, "question", LONGEST_QUESTION, masker)
+    wording = wording_of(text)
+    with ledger.transaction():
+        if found := rulings.settling(ledger, project, job, wording):
+            ruling, answered = found
+            return Reply(id=answered or ruling.id, state="settled", ruling=ruling, message=_SETTLED)
+        asking = rulings.open_with(ledger, project, wording)
+        if not (id := asking.get(job) or asking.get("")):
+            _require_room(rulings.open_in(ledger, project, job), run)
+            id, stored = new_id("ask"), blobs.put(ledger, text.encode())
+            append(ledger, Asked(question=id, project=project, job=job, run=run, wording=wording, text=stored))
+            reason = Reason("awaiting_answer", f"{id} asks: {excerpt(text, 350)}")
+            incidents.report(ledger, project, job, id, Detail("waiting", (reason,), id))
+    return Reply(id=id, state="open", message=_OPEN)
+
+
+def answer(ledger: Ledger, id: str, text: str, by: str, all_jobs: bool = False) -> Ruling:
+    """It holds for the job that asked, since the same words may mean something else in another."""
+    question = rulings.question(ledger, id)
+    project, job = project_named(ledger, question.project), "" if all_jobs else question.job
+    # A second answer from a page that is out of date must not quietly overrule one that was given for all jobs.
+    if question.ruling and not (earlier := rulings.ruling(ledger, question.ruling)).withdrawn and not all_jobs:
+        job = earlier.job
+    return enter(ledger, project, job, text, by, question=question)
+
+
+def dismiss(ledger: Ledger, id: str, by: str) -> Question:
+    """Closes it with no ruling, so it may be asked again."""
+    with ledger.transaction():
+        question = rulings.question(ledger, id)
+        if question.state == "answered":
+            raise HabeasError(f"{id} is answered; to undo that, run `habeas ruling withdraw {question.ruling}`")
+        if question.state == "open":
+            append(ledger, Dismissed(question=id, by=by))
+        if incident := incidents.find(ledger, question.project, question.job, id):
+            incidents.close(ledger, incident)
+    return rulings.question(ledger, id)
+
+
+def _require_room(askers: list[str | None], run: str | None) -> None:
+    for most, so_far, whose in ((MOST_IN_A_JOB, len(askers), "job"), (MOST_IN_A_RUN, run and askers.count(run), "run")):
+        if (so_far or 0) >= most:
+            raise TooManyQuestions(
+                f"the question was not recorded, because this {whose} has {most} open ones, which is the limit;"
+                " a person has to answer some in `habeas inbox`"
+            )

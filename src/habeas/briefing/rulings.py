@@ -1,0 +1,103 @@
+"""Making, withdrawing and searching rulings. A ruling is never edited: it is withdrawn, and another is made."""
+
+from itertools import islice
+
+from habeas.briefing.projects import masker_of, project_named
+from habeas.briefing.wording import fit_to_keep, narrow, wording_of
+from habeas.config.job import Project
+from habeas.ledger import Ledger, blobs, incidents, rulings
+from habeas.ledger.chain import append
+from habeas.ledger.events.rulings import Ruled, Withdrawn
+from habeas.model.errors import HabeasError
+from habeas.model.ids import new_id
+from habeas.model.reasons import excerpt
+from habeas.model.rulings import Question, Ruling
+from habeas.system import clock
+
+LONGEST_QUESTION = LONGEST_RULING = 4000
+_MOST_FOUND = 20
+
+
+def enter(
+    ledger: Ledger,
+    project: Project,
+    job: str,
+    text: str,
+    by: str,
+    *,
+    question: Question | str | None = None,
+    removal: bool = False,
+) -> Ruling:
+    """An empty `job` rules for the whole project. It closes every open question that it settles.
+
+    The same ruling again is that ruling. Another one on the same question raises HabeasError.
+    """
+    masker = masker_of(project)
+    text, answers = fit_to_keep(text, "ruling", LONGEST_RULING, masker), {}
+    if isinstance(question, Question):
+        answers, question = {question.id: question.job}, question.text
+    elif question is not None:
+        question = fit_to_keep(question, "question", LONGEST_QUESTION, masker)
+    wording = wording_of(question) if question else None
+    with ledger.transaction():
+        if wording:
+            found = rulings.settling(ledger, project.name, job, wording)
+            if found and (earlier := found[0]).job == job:
+                return _repeated(earlier, text)
+            asking = rulings.open_with(ledger, project.name, wording)
+            answers |= {id: asker for asker, id in asking.items() if job in ("", asker)}
+        else:
+            for earlier in rulings.standing(ledger, project.name, job):
+                if (earlier.job, earlier.text, earlier.removal, earlier.question) == (job, text, removal, None):
+                    return earlier
+        event = Ruled(
+            ruling=new_id("ruling"),
+            project=project.name,
+            job=job,
+            date=_today(project),
+            text=blobs.put(ledger, text.encode()),
+            question=blobs.put(ledger, question.encode()) if question else None,
+            wording=wording,
+            answers=tuple(answers),
+            removal=removal,
+            by=by,
+        )
+        append(ledger, event)
+        for id, asker in answers.items():
+            if incident := incidents.find(ledger, project.name, asker, id):
+                incidents.close(ledger, incident)
+    return rulings.ruling(ledger, event.ruling)
+
+
+def withdraw(ledger: Ledger, id: str, by: str) -> Ruling:
+    """It leaves the briefing, and its question reaches the inbox when it is next asked."""
+    today = _today(project_named(ledger, rulings.ruling(ledger, id).project))
+    with ledger.transaction():
+        if not rulings.ruling(ledger, id).withdrawn:
+            append(ledger, Withdrawn(ruling=id, date=today, by=by))
+    return rulings.ruling(ledger, id)
+
+
+def search(ledger: Ledger, project: str, job: str, words: str) -> list[Ruling]:
+    """The rulings that stand for a job and hold any of the words: those with the most first, then the newest."""
+    wanted = {word.strip("?!.,;:\"'。、") for word in narrow(words).casefold().split()[:50]} - {""}
+    standing = rulings.standing(ledger, project, job)
+    if not wanted:
+        return list(islice(standing, _MOST_FOUND))
+
+    def hits(ruling: Ruling) -> int:
+        text = narrow(f"{ruling.id} {ruling.date} {ruling.question or ''} {ruling.text}").casefold()
+        return sum(word in text for word in wanted)
+
+    return sorted(filter(hits, standing), key=hits, reverse=True)[:_MOST_FOUND]
+
+
+def _repeated(earlier: Ruling, text: str) -> Ruling:
+    if earlier.text != text:
+        remedy = f"to change that, first run `habeas ruling withdraw {earlier.id}`"
+        raise HabeasError(f'that question was settled on {earlier.date} ("{excerpt(earlier.text, 80)}"); {remedy}')
+    return earlier
+
+
+def _today(project: Project) -> str:
+    return clock.now(clock.find_zone(project.timezone)).date().isoformat()

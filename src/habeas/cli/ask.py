@@ -1,0 +1,36 @@
+"""Puts a question to a person, and returns at once. A question that was settled before gets its ruling.
+
+It prints JSON with the `id`, and the `ruling` or null. It works inside a run or alone.
+"""
+
+import json
+import os
+from argparse import ArgumentParser, Namespace
+
+from habeas.cli.inside import relay
+from habeas.cli.options import add_config, add_json
+from habeas.model.errors import UsageError
+from habeas.model.wire import pack
+from habeas.system.tag import own_tag
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("text", metavar="TEXT", help="the question, with every name and amount that it is about")
+    parser.add_argument("--job", metavar="JOB", help="outside a run: the job that it is asked for")
+    parser.add_argument("--run", metavar="ID", help="the run, for a process that has lost its environment")
+    add_config(parser)
+    add_json(parser)
+
+
+def main(args: Namespace) -> int:
+    text = args.text.encode(errors="replace").decode()
+    if args.run or "HABEAS_RUN" in os.environ or own_tag():
+        if args.config or args.job not in (None, os.environ.get("HABEAS_JOB")):
+            raise UsageError("inside a run a question is that run's own; leave out --job and --config")
+        return relay(pack("ask", {"text": text}), args.run)
+    import msgspec
+
+    from habeas.runner.asking import ask_alone
+
+    print(json.dumps(msgspec.to_builtins(ask_alone(text, args.config, args.job))))
+    return 0

@@ -1,0 +1,46 @@
+"""A question from a program that no run supervises."""
+
+from pathlib import Path
+
+from habeas.briefing.projects import masker_of
+from habeas.briefing.questions import ask
+from habeas.config.job import Project
+from habeas.config.load import load_project
+from habeas.gate.kinds import KINDS
+from habeas.incidents.dispatch import send_alerts
+from habeas.ledger import Ledger, projects
+from habeas.model.rulings import Reply
+from habeas.runner.registry import as_seen
+from habeas.system.output import write_all
+from habeas.system.surroundings import basic_environment
+
+
+def project_here(config: Path | None = None) -> Project:
+    """With no job file, the folder is the project, as it is for `habeas run --name`."""
+    path = (config or Path()).expanduser()
+    path = path / "habeas.toml" if path.is_dir() else path
+    if config or path.exists():
+        return load_project(path, KINDS)
+    return Project(name=str(Path.cwd()), folder=Path.cwd(), jobs={})
+
+
+def scope_in(project: Project, job: str | None) -> str:
+    """Raises UsageError for a job that the job file does not have."""
+    if job and project.files:
+        project.job(job)
+    return job or ""
+
+
+def ask_alone(text: str, config: Path | None = None, job: str | None = None) -> Reply:
+    """With no `job`, it is asked for the project's only job, or else for the whole project."""
+    project = project_here(config)
+    job = scope_in(project, job) or (next(iter(project.jobs)) if len(project.jobs) == 1 else "")
+    with Ledger() as ledger:
+        if project.files:
+            seen = as_seen(ledger, project)
+            with ledger.transaction():
+                projects.see(ledger, seen)
+        reply = ask(ledger, project.name, job, None, text, masker_of(project))
+        for trouble in send_alerts(ledger, project.name, basic_environment()) if not reply.ruling else ():
+            write_all(2, b"habeas: " + trouble.encode("unicode_escape") + b"\n")
+    return reply
