@@ -68,7 +68,10 @@ def entries(folder):
         for _ in range(COUNT // 2):
             run = new_id("run")
             with ledger.transaction():
-                append(ledger, RunStarted(run=run, project="project", job="job", mode="enforce", **named))
+                append(
+                    ledger,
+                    RunStarted(run=run, project="project", job="job", mode="enforce", date="2026-07-03", **named),
+                )
             with ledger.transaction():
                 append(ledger, RunFinished(run=run, verdict="verified", stance="ran", record=blob))
         seconds = time.perf_counter() - started

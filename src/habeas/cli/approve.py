@@ -12,13 +12,12 @@ from pathlib import Path
 
 from habeas.cli.deciding import add_ids, decide_each
 from habeas.cli.options import add_config, person, project_at_hand
-from habeas.gate import decisions, outbox
+from habeas.gate import decisions
 from habeas.ledger import Ledger, blobs, proposals
 from habeas.model.errors import HabeasError, UsageError
 from habeas.model.proposals import Proposal
 from habeas.reports.terminal import complain
-from habeas.runner.outlets import Outlets
-from habeas.system.interrupts import Interrupts
+from habeas.runner.approval import approve_and_send
 
 _EXIT_STATUS = {"sent": 0, "unknown": 3, "approved": 4, "sending": 4}
 
@@ -43,14 +42,10 @@ def main(args: Namespace) -> int:
         seen = proposals.find(ledger, proposal_id)
         decisions.require_approvable(seen, args.again)
         body = args.body_file.read_bytes() if args.body_file else _edited(ledger, seen) if args.edit else None
-        outlet = Outlets(ledger, project_at_hand(args.config)).of(seen)
-        with Interrupts() as interrupts:
-            choices = {"body": body, "again": args.again, "new_destination": args.new_destination}
-            proposal = decisions.approve(ledger, seen, outlet, person(), **choices)
-            if missing := outlet.missing_secret():
-                complain(f"it cannot be sent from here, and is left to `habeas watch`: {missing}")
-            else:
-                proposal = outbox.send(ledger, proposal, outlet, lambda: interrupts.received)
+        choices = {"body": body, "again": args.again, "new_destination": args.new_destination}
+        proposal, left = approve_and_send(ledger, seen, project_at_hand(args.config), person(), **choices)
+        if left:
+            complain(left)
         return proposal, _EXIT_STATUS.get(proposal.state, 1)
 
     return decide_each("approve", args, approve)

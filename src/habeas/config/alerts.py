@@ -1,5 +1,6 @@
 """The `[alerts]` table."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -19,6 +20,8 @@ class Alerts(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     remind: timedelta = timedelta(days=1)
     # For the jobs that have none of their own.
     alert_after: timedelta | None = None
+    # The address at which a person reaches `habeas serve`.
+    page: Text | None = None
 
     def __post_init__(self) -> None:
         if problems := list(self._problems()):
@@ -29,4 +32,12 @@ class Alerts(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             yield "heartbeat", 'must begin with http:// or https://, or name a secret, like "env:HEALTHCHECKS_URL"'
         if self.digest and not self.via:
             yield "digest", 'has nowhere to go; add via = ["ACTION"]'
+        if self.page and (problem := page_problem(self.page)):
+            yield "page", problem
         yield from schedule_problems("digest", self.digest)
+
+
+def page_problem(address: str) -> str | None:
+    if re.fullmatch(r"(?ai)https?://([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?/?", address):
+        return None
+    return 'must be an address with no path or password, like "https://habeas.example.com"'

@@ -29,6 +29,14 @@ def require_approvable(proposal: Proposal, again: bool) -> None:
         raise _not_now(proposal)
 
 
+def require_as_seen(proposal: Proposal, digest: str, moved: int) -> None:
+    """For a decision that was made on a page, which may have lain open since the proposal had that digest and move."""
+    if proposal.moved != moved and proposal.state not in ("pending", "withheld", "failed", "unknown"):
+        raise _not_now(proposal)
+    if (proposal.frozen, proposal.moved) != (digest, moved):
+        raise HabeasError(f"{proposal.id} has changed since you saw it; look at it again")
+
+
 def approve(
     ledger: Ledger,
     seen: Proposal,

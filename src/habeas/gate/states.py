@@ -88,28 +88,29 @@ def _why_withheld(record: Record) -> str:
     return "its run stood down" if record.stance == "stood_down" else f"its run is {record.verdict}"
 
 
+def due(ledger: Ledger) -> list[tuple[Proposal, State, str]]:
+    """The moves that `sweep` would make now, each with its remark. It writes nothing."""
+    found: list[tuple[Proposal, State, str]] = [(old, "expired", "") for old in proposals.overdue(ledger, moment())]
+    alive: dict[str, bool] = {}
+    for proposal in proposals.in_state(ledger, "held", "sending"):
+        desk = proposal.run if proposal.state == "held" else str(proposals.move_at(ledger, proposal.moved).desk)
+        if desk not in alive:
+            alive[desk] = Desk(ledger, desk).occupied()
+        if not alive[desk] and proposal.state == "held":
+            found.append((proposal, "withheld", "its run died"))
+        elif not alive[desk]:
+            found.append((proposal, "unknown", "habeas was killed, or the machine went down, during the send"))
+    return found
+
+
 def sweep(ledger: Ledger) -> list[Proposal]:
     """Expires what is old, withholds what a dead run held, and makes an interrupted send `unknown`."""
-
-    def due() -> list[tuple[Proposal, State, str]]:
-        found: list[tuple[Proposal, State, str]] = [(old, "expired", "") for old in proposals.overdue(ledger, moment())]
-        alive: dict[str, bool] = {}
-        for proposal in proposals.in_state(ledger, "held", "sending"):
-            desk = proposal.run if proposal.state == "held" else str(proposals.move_at(ledger, proposal.moved).desk)
-            if desk not in alive:
-                alive[desk] = Desk(ledger, desk).occupied()
-            if not alive[desk] and proposal.state == "held":
-                found.append((proposal, "withheld", "its run died"))
-            elif not alive[desk]:
-                found.append((proposal, "unknown", "habeas was killed, or the machine went down, during the send"))
-        return found
-
     # Usually there is nothing, and then no write lock is taken.
-    if not due():
+    if not due(ledger):
         return []
     with ledger.transaction():
         moved = []
-        for proposal, state, message in due():
+        for proposal, state, message in due(ledger):
             expires = {"expires": moment(_A_WEEK)} if state == "withheld" else {}
             moved.append(move(ledger, proposal, state, message, **expires))
             if state == "unknown":

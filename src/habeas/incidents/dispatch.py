@@ -91,7 +91,10 @@ class _Dispatch:
             if dead and not self._insist and dead.failures >= _EAGER_TRIES and 0 <= owed.now - dead.at < _PAUSE:
                 return dead.error
             channels, in_doubt = Channels(self._project, self._env), owed.scheduler_in_doubt(self._incidents)
-            text = channels.masker.text(wording.alert(kind, group, self._standings, in_doubt))
+            text = wording.alert(kind, group, self._standings, in_doubt)
+            if self._project.alerts and (page := self._project.alerts.page):
+                text += f"\n{wording.link(page, group)}"
+            text = channels.masker.text(text)
             try:
                 receipt = channels.send(via, text)
             except SendError as error:

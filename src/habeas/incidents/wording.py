@@ -34,6 +34,13 @@ def next_step(project: str, job: str, detail: Detail) -> str:
     return step.format(project=shlex.quote(project), job=shlex.quote(job), subject=detail.subject)
 
 
+def link(page: str, group: Sequence[Incident]) -> str:
+    """Where `habeas serve` shows these incidents. It holds no credential, and opening it changes nothing."""
+    subject = group[0].detail.subject or "" if len(group) == 1 and not group[0].recovery else ""
+    place = {"run": "runs", "prop": "proposals"}.get(subject.partition("-")[0])
+    return page.rstrip("/") + (f"/{place}/{subject}" if place else "/jobs" if group[0].recovery else "/")
+
+
 def short_name(project: str) -> str:
     """One that goes by its job file's path is called after its folder."""
     path = PurePath(project)

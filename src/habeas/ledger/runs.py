@@ -34,6 +34,7 @@ def start(
         project=record.project,
         job=record.job,
         mode=record.mode,
+        date=record.date,
         record=blobs.put_json(ledger, record),
         definition=blobs.put_json(ledger, definition),
         fingerprints=blobs.put_json(ledger, fingerprints),
@@ -136,6 +137,16 @@ def newest(ledger: Ledger, job: str | None = None, verdict: str | None = None) -
     where = " AND ".join(filters) or "TRUE"
     for row in ledger.rows(f"SELECT {_LATEST} FROM runs WHERE {where} ORDER BY started DESC", [*filters.values()]):
         yield _record(ledger, *row)
+
+
+def of_job(ledger: Ledger, project: str, job: str, end: int, most: int) -> list[tuple[int, Record]]:
+    """The latest that began before a time, newest first, each with when it began."""
+    query = f"SELECT at, {_LATEST} {_OF_JOB} AND at < ? ORDER BY at DESC LIMIT ?"
+    return [(at, _stored(ledger, latest)) for at, latest in list(ledger.rows(query, (job, project, end, most)))]
+
+
+def started_by(ledger: Ledger, entry: int) -> Record:
+    return _stored(ledger, *ledger.row(f"SELECT {_LATEST} FROM runs WHERE started = ?", (entry,)))
 
 
 def unfinished(ledger: Ledger, project: str | None = None, job: str | None = None) -> list[Record]:

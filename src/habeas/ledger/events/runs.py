@@ -1,6 +1,6 @@
 """The events of runs and jobs."""
 
-from habeas.ledger import jobs
+from habeas.ledger import days, jobs
 from habeas.ledger.database import Ledger
 from habeas.ledger.events import Digest, Event
 from habeas.model.checks import Outcome
@@ -14,6 +14,8 @@ class RunStarted(Event, frozen=True, kw_only=True):
     project: str
     job: str
     mode: Mode
+    # The business date, like 2026-07-03.
+    date: str
     # The record as it stood at the start, the job's definition, and the digest of each fingerprinted thing.
     record: Digest
     definition: Digest
@@ -24,8 +26,9 @@ class RunStarted(Event, frozen=True, kw_only=True):
 
     def apply(self, ledger: Ledger, seq: int, at: int) -> None:
         ledger.execute(
-            "INSERT INTO runs (started, id, project, job, mode, at, slot, rechecks) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (seq, self.run, self.project, self.job, self.mode, at, self.slot, self.rechecks),
+            "INSERT INTO runs (started, id, project, job, mode, at, slot, rechecks, day)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (seq, self.run, self.project, self.job, self.mode, at, self.slot, self.rechecks, self.date),
         )
 
 
@@ -48,13 +51,14 @@ class RunFinished(Event, frozen=True, kw_only=True):
 
     def apply(self, ledger: Ledger, seq: int, at: int) -> None:
         changed = ledger.execute(
-            "UPDATE runs SET finished = ?, verdict = ?, stance = ?, ended_at = ?, paid = ?, cost = ?"
+            "UPDATE runs SET finished = ?, verdict = ?, stance = ?, ended_at = ?, paid = ?, cost = ?, codes = ?"
             " WHERE id = ? AND finished IS NULL",
-            (seq, self.verdict, self.stance, at, int(self.paid), self.cost_usd, self.run),
+            (seq, self.verdict, self.stance, at, int(self.paid), self.cost_usd, " ".join(self.reasons), self.run),
         )
         if not changed:
             raise ledger.damaged(f"{self.run} cannot be finished, because it is not open")
         jobs.book_run(ledger, self.run, overlap="overlap" in self.reasons)
+        days.book(ledger, self.run)
 
 
 class RunSettled(Event, frozen=True, kw_only=True):
@@ -68,7 +72,12 @@ class RunSettled(Event, frozen=True, kw_only=True):
     record: Digest
 
     def apply(self, ledger: Ledger, seq: int, at: int) -> None:
-        ledger.execute("UPDATE runs SET settled = ?, verdict = ? WHERE id = ?", (seq, self.verdict, self.run))
+        days.book(ledger, self.run, -1)
+        ledger.execute(
+            "UPDATE runs SET settled = ?, verdict = ?, codes = ? WHERE id = ?",
+            (seq, self.verdict, " ".join(self.reasons), self.run),
+        )
+        days.book(ledger, self.run)
         jobs.book_verdict(ledger, self.run)
 
 

@@ -1,0 +1,27 @@
+"""Carries out a person's approval. A send may fork, so call it only from a process that has one thread."""
+
+from habeas.config.job import Project
+from habeas.gate import decisions, outbox
+from habeas.ledger import Ledger
+from habeas.model.proposals import Proposal
+from habeas.runner.outlets import Outlets
+from habeas.system.interrupts import Interrupts
+
+
+def approve_and_send(
+    ledger: Ledger,
+    seen: Proposal,
+    at_hand: Project | None,
+    by: str,
+    *,
+    body: bytes | None = None,
+    again: bool = False,
+    new_destination: bool = False,
+) -> tuple[Proposal, str | None]:
+    """The proposal as it then stands, and why it is left to the watch if it is."""
+    outlet = Outlets(ledger, at_hand).of(seen)
+    with Interrupts() as interrupts:
+        proposal = decisions.approve(ledger, seen, outlet, by, body=body, again=again, new_destination=new_destination)
+        if missing := outlet.missing_secret():
+            return proposal, f"it cannot be sent from here, and is left to `habeas watch`: {missing}"
+        return outbox.send(ledger, proposal, outlet, lambda: interrupts.received), None
