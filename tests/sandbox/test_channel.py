@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -69,6 +70,46 @@ def test_many_clients_each_get_their_own_reply_one_at_a_time(run, channel):
     with channel.serving(handler), ThreadPoolExecutor(150) as clients:
         assert list(clients.map(lambda request: ask_supervisor(request, run), requests)) == requests
     assert most == [1] * 300
+
+
+def test_a_slow_answer_holds_up_nobody(run, channel):
+    began, done = threading.Event(), threading.Event()
+
+    def slowly():
+        began.set()
+        done.wait(30)
+        return b"at last"
+
+    with channel.serving(lambda request: slowly if request == b"slow" else request), ThreadPoolExecutor() as client:
+        slow = client.submit(ask_supervisor, b"slow", run)
+        assert began.wait(30)
+        assert ask_supervisor(b"quick", run) == b"quick" and not slow.done()
+        done.set()
+        assert slow.result(30) == b"at last"
+
+
+@posix_only
+def test_a_client_keeps_its_pipes_and_a_fork_gets_its_own(run, channel):
+    script = """
+import os
+from habeas.system.channel.client import ask_supervisor
+pipes = ask_supervisor(b"pipes")
+assert ask_supervisor(b"pipes") == pipes
+child = os.fork()
+own = [b"%d %d" % (os.getpid(), number) for number in range(500)]
+assert [ask_supervisor(request) for request in own] == own
+assert not child or os.wait()[1] == 0
+"""
+    folder = channel.env[VARIABLE]
+    with channel.serving(lambda request: repr(sorted(os.listdir(folder))).encode() if request == b"pipes" else request):
+        subprocess.run([sys.executable, "-c", script], env=channel.env, check=True, timeout=60)
+
+
+@posix_only
+def test_a_client_goes_on_with_the_next_channel_of_its_run(run):
+    for handler in (bytes.upper, bytes.title):
+        with Channel(run) as channel, channel.serving(handler):
+            assert ask_supervisor(b"again", run) == handler(b"again")
 
 
 def test_a_request_made_before_serving_waits(run, channel):

@@ -2,7 +2,8 @@
 
 On POSIX it is a folder of named pipes. Codex's sandbox forbids connecting to any socket and may leave no file
 writable, but a pipe that exists can still be opened there. A client writes a random name to the folder's bell, and
-the supervisor makes two pipes of that name, for one request and its reply. No request ever reaches the disk.
+the supervisor makes two pipes of that name, for its requests and their replies.
+No request ever reaches the disk.
 
 A client imports this file and `client` on every call, so they import next to nothing.
 """
@@ -18,6 +19,8 @@ NAME_SIZE = 16
 HEADER_SIZE = 8
 # The first byte of a reply.
 ANSWERED, FAILED = b"+", b"-"
+# On POSIX one of these comes before a reply's header, and says whether the pipes stay for another request.
+KEPT, LAST = b"k", b"l"
 
 
 def temp_folders() -> list[str]:

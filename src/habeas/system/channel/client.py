@@ -1,6 +1,5 @@
 """Asks the supervisor of the run that this process belongs to."""
 
-import errno
 import os
 import sys
 import time
@@ -10,14 +9,19 @@ from habeas.system import channel
 
 _OUTSIDE = "this works only inside a run; call it from a job that `habeas run` started"
 _GONE = "the run's supervisor cannot be reached; the run is over, or habeas was killed"
+# Open lines that no thread is using, by what named their channel.
+_idle: dict[tuple[str | None, str | None], list["_Line"]] = {}
 
 
 def ask_supervisor(request: bytes, run: str | None = None) -> bytes:
-    """`run` names the run for a process that has lost its environment. Raises UsageError."""
+    """`run` names the run for a process that has lost its environment. Raises UsageError.
+
+    Any thread or fork may call it. A request is never made twice.
+    """
     if len(request) > channel.LIMIT:
         raise UsageError(f"the request has {len(request):,} bytes, over the limit of {channel.LIMIT >> 20} MiB")
     try:
-        reply = _exchange(_find(run), request)
+        reply = _exchange(request, run)
     except PermissionError:
         raise UsageError("this process may not use the run's channel; it must keep the agent's account") from None
     except (OSError, EOFError):
@@ -25,6 +29,30 @@ def ask_supervisor(request: bytes, run: str | None = None) -> bytes:
     if not reply.startswith(channel.ANSWERED):
         raise UsageError(f"the run's supervisor failed on this request ({reply[1:].decode()})")
     return reply[1:]
+
+
+def _exchange(request: bytes, run: str | None) -> bytes:
+    lines = _idle.setdefault((run or os.environ.get("HABEAS_RUN"), os.environ.get(channel.VARIABLE)), [])
+    try:
+        line, reused = lines.pop(), True
+    except IndexError:
+        line, reused = _Line(_find(run)), False
+    kept = False
+    try:
+        line.send(request)
+        reply, kept = line.receive()
+        return reply
+    except BrokenPipeError:
+        if not reused:
+            raise
+    finally:
+        # After an interruption too, or the next request would be given this one's reply.
+        if kept:
+            lines.append(line)
+        else:
+            line.close()
+    # Nobody took the request: the line is from an earlier start of the agent.
+    return _exchange(request, run)
 
 
 def _find(run: str | None) -> str:
@@ -40,12 +68,15 @@ if sys.platform == "win32":
             raise UsageError(_OUTSIDE)
         return channel.pipe_name(run)
 
-    def _exchange(address: str, request: bytes) -> bytes:
-        from multiprocessing.connection import Client
+    class _Line:
+        def __init__(self, address: str) -> None:
+            from multiprocessing.connection import Client
 
-        with Client(address, "AF_PIPE") as connection:
-            connection.send_bytes(request)
-            return connection.recv_bytes()
+            self._connection = Client(address, "AF_PIPE")
+            self.send, self.close = self._connection.send_bytes, self._connection.close
+
+        def receive(self) -> tuple[bytes, bool]:
+            return self._connection.recv_bytes(), True
 
 else:
 
@@ -63,24 +94,47 @@ else:
                         return os.path.dirname(bell)
         raise UsageError(_GONE)
 
-    def _exchange(folder: str, request: bytes) -> bytes:
-        name, bell = os.urandom(channel.NAME_SIZE // 2).hex(), f"{folder}/{channel.BELL}"
-        with open(bell, "wb", opener=_open_pipe) as ringing:
-            ringing.write(f"{name}\n".encode())
-        pause = 0.0002
-        # The supervisor makes this pipe last, once both are ready.
-        while not os.path.exists(f"{folder}/{name}"):
-            os.close(_open_pipe(bell, os.O_WRONLY))
-            time.sleep(pause)
-            pause = min(pause * 1.5, 0.02)
-        with open(f"{folder}/{name}.reply", "rb", opener=_open_pipe) as replies:
-            with open(f"{folder}/{name}", "wb", opener=_open_pipe) as requests:
-                requests.write(channel.header(request))
-                requests.write(request)
-            header, reply = replies.read(channel.HEADER_SIZE), replies.read()
-        if header != channel.header(reply):
-            raise OSError(errno.EPIPE, "the reply was cut short")
-        return reply
+    class _Line:
+        def __init__(self, folder: str) -> None:
+            name, bell = os.urandom(channel.NAME_SIZE // 2).hex(), f"{folder}/{channel.BELL}"
+            with open(bell, "wb", opener=_open_pipe) as ringing:
+                ringing.write(f"{name}\n".encode())
+            pause = 0.0002
+            # The supervisor makes this pipe last, once both are ready.
+            while not os.path.exists(f"{folder}/{name}"):
+                os.close(_open_pipe(bell, os.O_WRONLY))
+                time.sleep(pause)
+                pause = min(pause * 1.5, 0.02)
+            self._replies = _open_pipe(f"{folder}/{name}.reply", os.O_RDONLY)
+            try:
+                self._requests = _open_pipe(f"{folder}/{name}", os.O_WRONLY)
+            except OSError:
+                os.close(self._replies)
+                raise
+
+        def send(self, request: bytes) -> None:
+            rest = memoryview(channel.header(request) + request)
+            while rest:
+                rest = rest[os.write(self._requests, rest) :]
+
+        def receive(self) -> tuple[bytes, bool]:
+            received, start = bytearray(), 1 + channel.HEADER_SIZE
+            while len(received) < start + int.from_bytes(received[1:start]):
+                if not (chunk := os.read(self._replies, 1 << 16)):
+                    raise EOFError
+                received += chunk
+            return bytes(memoryview(received)[start:]), received.startswith(channel.KEPT)
+
+        def close(self) -> None:
+            os.close(self._requests)
+            os.close(self._replies)
+
+    def _leave_to_parent() -> None:
+        for lines in _idle.values():
+            while lines:
+                lines.pop().close()
+
+    os.register_at_fork(after_in_child=_leave_to_parent)
 
     def _open_pipe(path: str, flags: int) -> int:
         """Opening to write fails at once if the supervisor is not at the other end."""

@@ -13,6 +13,10 @@ if sys.platform == "win32":
 else:
     from habeas.system.channel.posix import Listener
 
+# In place of a reply: what will give it, out of turn, for an answer that has to wait for something slow.
+Later = Callable[[], bytes]
+Handler = Callable[[bytes], bytes | Later]
+
 
 class Channel:
     """Entering it raises OSError if it cannot be made. From then on a request waits until it is served."""
@@ -31,15 +35,23 @@ class Channel:
         self._listener.close()
 
     @contextmanager
-    def serving(self, handler: Callable[[bytes], bytes]) -> Iterator[None]:
-        """Calls `handler` from another thread, for one request at a time. Nothing may fork within the block."""
+    def serving(self, handler: Handler) -> Iterator[None]:
+        """Calls `handler` from other threads, for one request at a time. Nothing may fork within the block.
+
+        Leaving waits for the handler, but not for a `Later`, which its maker must bring to an end.
+        """
+        turn, over = _thread.allocate_lock(), False
 
         def answer(request: bytes) -> bytes:
             try:
-                return ANSWERED + handler(request)
+                with turn:
+                    reply = None if over else handler(request)
+                if reply is not None:
+                    return ANSWERED + (reply() if callable(reply) else reply)
             except Exception as error:
                 # Only its type, because its message has not been masked.
                 return FAILED + type(error).__name__.encode()
+            raise EOFError
 
         def serve() -> None:
             try:
@@ -56,5 +68,7 @@ class Channel:
         try:
             yield
         finally:
+            with turn:
+                over = True
             self._listener.stop()
             busy.acquire()

@@ -16,14 +16,11 @@ class Listener:
     def __init__(self, run: str) -> None:
         self.address = pipe_name(run)
         self._pipe = connection.Listener(self.address, "AF_PIPE")
-        self._stopping, self._turn = threading.Event(), threading.Lock()
+        self._stopping = threading.Event()
 
     def serve(self, answer: Callable[[bytes], bytes]) -> None:
         while not self._stopping.is_set():
             threading.Thread(target=self._take, args=(self._pipe.accept(), answer), daemon=True).start()
-        # A call that is stuck on its client is left behind, and can no longer reach the handler.
-        with self._turn:
-            return
 
     def stop(self) -> None:
         self._stopping.set()
@@ -36,9 +33,5 @@ class Listener:
 
     def _take(self, client: Any, answer: Callable[[bytes], bytes]) -> None:
         with client, suppress(OSError, EOFError):
-            request = client.recv_bytes(LIMIT)
-            with self._turn:
-                if self._stopping.is_set():
-                    return
-                reply = answer(request)
-            client.send_bytes(reply)
+            while True:
+                client.send_bytes(answer(client.recv_bytes(LIMIT)))
