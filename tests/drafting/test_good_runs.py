@@ -112,7 +112,7 @@ def test_what_is_kept_is_masked_and_bounded(project):
     project.job(agent, 'env = ["SHOP_TOKEN"]')
     record = project.run()
     names = {kept["name"] for kept in record["kept"]}
-    assert len(names) <= 41 and not names & {"changed .env", "changed token.json", "changed big.bin"}
+    assert len(names) <= 42 and not names & {"changed .env", "changed token.json", "changed big.bin"}
     assert project.habeas("show", record["id"], "--output", "changed a.md").stdout == "key [masked SHOP_TOKEN]\n"
 
 
@@ -120,7 +120,8 @@ def test_an_ordinary_run_keeps_no_changes_and_init_says_so(project):
     project.job('echo "Total: $HABEAS_RUN" > out.md', REPORT)
     record = project.run()
     done = project.habeas("init", "job", "--good", record["id"])
-    assert not record["kept"] and done.returncode == 2 and "--observe" in done.stderr
+    assert [kept["name"] for kept in record["kept"]] == ["briefing"]
+    assert done.returncode == 2 and "--observe" in done.stderr
     assert proposed(project, runs(project, "--observe", "job", days=[3]))["checks"][0]["contract"] == "job"
 
 

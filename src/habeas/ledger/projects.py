@@ -27,6 +27,11 @@ def find(ledger: Ledger, project: str) -> Known | None:
     return Known(*row) if row else None
 
 
+def has_rulings(ledger: Ledger, project: str) -> bool:
+    """Here, so that a run with none loads nothing for them."""
+    return bool(ledger.row("SELECT 1 FROM rulings WHERE project = ? AND withdrawn IS NULL LIMIT 1", (project,)))
+
+
 def is_news(ledger: Ledger, seen: ProjectSeen) -> bool:
     was = find(ledger, seen.project)
     return not was or event_at(ledger, was.seen) != seen

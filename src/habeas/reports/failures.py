@@ -46,7 +46,8 @@ def _failures(ledger: Ledger, period: periods.Period) -> Iterator[tuple[Record, 
         if run.verdict in (None, *FAILURES):
             record = as_it_stands(ledger, runs.find(ledger, run.id))
             if record.verdict in FAILURES:
-                yield record, {kept.name: blobs.get(ledger, kept.digest) for kept in record.kept}
+                output = (kept for kept in record.kept if kept.name != "briefing")
+                yield record, {kept.name: blobs.get(ledger, kept.digest) for kept in output}
 
 
 def _as_text(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What the agent must leave alone: its job's definition, and the files that decide its checks."""
+"""What the agent must leave alone: its job's definition, its rule files, and the files that decide its checks."""
 
 import os
 from collections.abc import Iterable
@@ -79,6 +79,10 @@ class Guard:
         folder, patterns = self._project.folder, self._job.fingerprint
         exact = [self._scene.path(pattern) for pattern in patterns if not is_pattern(pattern)]
         names = (name for pattern in patterns for name in matching(folder, pattern))
+        if self._job.rules:
+            from habeas.briefing.rule_files import RuleFiles
+
+            exact += RuleFiles(self._project).paths(self._job.rules)
         # Running a test writes its bytecode beside it.
         return [*exact, *(folder / name for name in names if "__pycache__" not in name)]
 

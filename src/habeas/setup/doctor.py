@@ -14,7 +14,7 @@ from habeas.incidents.channels import Channels
 from habeas.model.errors import UsageError
 from habeas.model.reasons import excerpt
 from habeas.model.sends import SendError
-from habeas.setup import scheduling
+from habeas.setup import rule_files, scheduling
 from habeas.setup.calendar import CannotSay
 from habeas.setup.diagnosis import Diagnosis, TestAlert
 from habeas.setup.entries import scheduled, title_of
@@ -43,7 +43,8 @@ class Doctor:
             project.job(name)
         if test_alert and not project.via:
             raise UsageError('a test alert has nowhere to go; add [alerts] with via = ["ACTION"] to the job file')
-        found = [self._machine(), *map(self._job, jobs or project.jobs), self._watch(test_alert)]
+        found = [self._machine(), *map(self._job, jobs or project.jobs)]
+        found += [*rule_files.examine(project, jobs), self._watch(test_alert)]
         return redact(found, Channels(project, {}).masker)
 
     def _machine(self) -> Diagnosis:

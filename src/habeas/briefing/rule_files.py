@@ -1,0 +1,108 @@
+"""Rule files, found by name. A name survives every update of its file, where an id or a path does not."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath
+
+from habeas.config.job import Project
+from habeas.model.errors import HabeasError, suggest
+from habeas.model.reasons import Reason, listed
+from habeas.system.files import read_start
+from habeas.system.places import resolve
+
+# Over the first, `doctor` reports a file. Over the second, a job's files together are refused.
+ADVISED_BYTES, MOST_BYTES = 10 << 10, 512 << 10
+_MOST_ENTRIES = 10_000
+# What editors and file managers leave behind.
+_LEFT_START, _LEFT_END = (".", "~$", "#"), ("~", ".bak", ".orig", ".swp", ".tmp", "thumbs.db", "desktop.ini")
+
+
+class NoRule(HabeasError):
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason.message)
+        self.reason = reason
+
+
+class RuleFiles:
+    """The folder as it is now. `files` are the paths within it, with slashes."""
+
+    def __init__(self, project: Project) -> None:
+        self.folder, self._shown = resolve(project.folder, project.rules_dir), project.rules_dir.rstrip("/\\")
+        self.files: list[str] = []
+        self._by_name: dict[str, list[str]] = {}
+        self._whole = self._list()
+        for file in sorted(self.files):
+            for name in set(_names_of(PurePath(file))):
+                self._by_name.setdefault(name, []).append(file)
+
+    def matches(self, name: str) -> list[str]:
+        return self._by_name.get(_folded(name), [])
+
+    def paths(self, names: Iterable[str]) -> list[Path]:
+        return [self.folder / file for name in names for file in self.matches(name)]
+
+    def shown(self, file: str) -> str:
+        return f"{self._shown}/{file}"
+
+    def read(self, names: Iterable[str]) -> dict[str, str]:
+        """Each file's text, in the order of the names. Raises NoRule."""
+        texts, room = {}, MOST_BYTES
+        for file in dict.fromkeys(map(self._only_match, names)):
+            texts[file] = self._text(file, room)
+            room -= len(texts[file].encode())
+        return texts
+
+    def _only_match(self, name: str) -> str:
+        if not self._whole:
+            remedy = "set rules_dir to a folder that holds only rule files"
+            raise NoRule(Reason("rule_unreadable", f"{self._shown} has over {_MOST_ENTRIES:,} entries; {remedy}"))
+        files = self.matches(name)
+        if len(files) > 1:
+            found = f'the rule "{name}" matches {len(files)} files, {listed([*map(self.shown, files)])}'
+            raise NoRule(Reason("rule_ambiguous", f"{found}; keep one, and move the rest out of {self._shown}"))
+        if not files:
+            known = {PurePath(file).stem for file in self.files}
+            remedy = suggest(name, sorted(known)[:200]) if known else f"write {self.shown(name)}.md"
+            raise NoRule(Reason("rule_missing", f'the rule "{name}" matches no file in {self.folder}; {remedy}'))
+        return files[0]
+
+    def _text(self, file: str, room: int) -> str:
+        try:
+            content = read_start(self.folder / file, room + 1)
+            if len(content) > room:
+                fault = f"takes the job's rules over the limit of {MOST_BYTES >> 10} KB; shorten it"
+            elif "\0" in (text := content.decode("utf-8-sig")) or text.startswith("%PDF-"):
+                raise UnicodeError
+            elif text.strip():
+                return text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+            else:
+                fault = "is empty; write the rule, or take its name out of `rules`"
+        except UnicodeError:
+            fault = "is not UTF-8 text; save it as that"
+        except OSError as error:
+            fault = f"cannot be read ({error.strerror or 'it is not a regular file'}); restore it"
+        raise NoRule(Reason("rule_unreadable", f"the rule file {self.shown(file)} {fault}"))
+
+    def _list(self) -> bool:
+        """False if it gave up."""
+        seen = 0
+        for folder, inner, names in os.walk(self.folder):
+            if (seen := seen + len(inner) + len(names)) > _MOST_ENTRIES:
+                return False
+            inner[:] = [name for name in inner if not name.startswith(".")]
+            names = [name for name in names if not (name.startswith(_LEFT_START) or name.lower().endswith(_LEFT_END))]
+            self.files += [Path(folder, name).relative_to(self.folder).as_posix() for name in names]
+        self.files.sort()
+        return True
+
+
+def _names_of(path: PurePath) -> Iterator[str]:
+    """With or without its folders, and with or without its ending."""
+    for form in (path.name, path.stem, path.as_posix(), path.with_suffix("").as_posix()):
+        yield _folded(form)
+
+
+def _folded(name: str) -> str:
+    # macOS stores an accent apart from its letter.
+    return unicodedata.normalize("NFC", name).strip().replace("\\", "/").lower()

@@ -1,0 +1,106 @@
+"""The briefing's words. Every run loads this module, so it imports next to nothing.
+
+It is made of the clock, the job file, rule files and rulings. Nothing of an earlier run goes in: a model that is
+shown receipts begins to write them.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+
+import msgspec
+
+from habeas.config.job import Job, Project
+from habeas.model.checks import Check
+from habeas.model.durations import spell_duration
+
+# What each kind wants, and the only keys of it that are told. What a check compares with would be the answer.
+_CHECKS = {
+    "file": ("is written in this run, whole and not empty", "path", "contract"),
+    "output": ("your final answer meets its contract", "contract"),
+    "table": ("is a table that is written in this run", "path", "sheet", "columns"),
+    "document": ("is a readable document that is written in this run", "path", "contract"),
+    "git": ("the remote gains a commit from this clone, so push it", "remote", "branch", "path"),
+    "untouched": ("stays as it is", "path"),
+    "unique": ("holds no duplicates", "path"),
+    "fresh": ("is up to date", "path"),
+    "review": ("another model reviews the work", "path"),
+    "command": ("a program of the operator's tests the work",),
+    "http": ("a web address shows the work",),
+    "sql": ("a database shows the work",),
+    "mail": ("the mailbox shows the work",),
+}
+# To list the words that must not appear would put them before the model.
+_UNTOLD = ("forbid", "allow", "words")
+_DOUBT = """\
+- Missing format: ask. Do not invent a format, a register or a process.
+- Unclear identity or amount: stop and ask. Do nothing that depends on it.
+- Only the reason missing: go on, and record it as pending. Do not make a reason up.
+
+To ask, run `habeas ask "QUESTION"`. It returns at once, with the ruling if there is one; otherwise a person answers
+after this run. Put the names and amounts into the question, since the same words always get the same ruling.
+If you cannot do the work, run `habeas report fail --reason "WHY"`."""
+
+
+def compose(
+    project: Project, name: str, job: Job, now: datetime, rules: Mapping[str, str], rulings: Sequence[str]
+) -> str:
+    """`job` has its placeholders filled. `rules` are texts by their files' names, and `rulings` are lines."""
+    sections = {
+        "The time": _time(now, project.timezone, job.timeout),
+        **{f"Rule file: {file}": text for file, text in rules.items()},
+        "Rulings": "\n".join(["A person has settled these. Do not reopen them.", *rulings]) if rulings else "",
+        "Checks": "\n".join(_checks(project, job, project.jobs[name])),
+        "Sending": "\n".join(_sending(project, job)),
+        "In doubt": _DOUBT,
+    }
+    head = f"# Briefing for the job {name}\n\nNobody is watching this run. habeas supervises it, and wrote this."
+    return "\n\n".join([head, *(f"## {title}\n\n{text}" for title, text in sections.items() if text)]) + "\n"
+
+
+def _time(now: datetime, zone: str | None, timeout: timedelta) -> str:
+    today, day, offset = now.date(), timedelta(days=1), f"{now:%z}"
+    return (
+        f"It is {now:%A %Y-%m-%d %H:%M} in {zone or now.tzname()} (UTC{offset[:3]}:{offset[3:5]}). "
+        f"Yesterday was {today - day:%A %Y-%m-%d}, and tomorrow is {today + day:%A %Y-%m-%d}.\n"
+        f"Use this clock and zone for every date. The run may take {spell_duration(timeout)}."
+    )
+
+
+def _checks(project: Project, job: Job, declared: Job) -> Iterator[str]:
+    if job.checks:
+        yield "The work counts only on what habeas then sees for itself. Never change a check or a rule file."
+    yield from map(_check, job.checks, declared.checks)
+    for name in dict.fromkeys(getattr(check, "contract", None) for check in job.checks):
+        if name in project.contracts:
+            keys = project.contracts[name].keys
+            told = {key: value for key, value in keys.items() if key not in _UNTOLD}
+            forbids = " It also forbids some wording." if keys.get("forbid") else ""
+            yield f'The contract "{name}": {_json(told)}.{forbids}'
+    if job.status_line:
+        yield "End your answer with a line `STATUS: DELIVERED`, `STATUS: FAIL` or `STATUS: STAND-DOWN`."
+
+
+def _check(check: Check, declared: Check) -> str:
+    wanted, *keys = _CHECKS.get(check.kind, ("a check of the operator's",))
+    # A text like {{task}} is a mark that the agent has to make. A fixed one may be the expected answer.
+    if check.kind == "file" and getattr(check, "contains", None) != getattr(declared, "contains", None):
+        keys.append("contains")
+    told = [f"{key} {_json(value)}" for key in keys if (value := getattr(check, key))]
+    told += ["for each item"] if check.each else []
+    return f"- {check.kind}" + (f" ({', '.join(told)})" if told else "") + f": {wanted}"
+
+
+def _sending(project: Project, job: Job) -> Iterator[str]:
+    if not job.action_names:
+        return
+    yield "Send nothing yourself, and never say that something was sent: habeas sends after the run."
+    for delivery in job.deliver:
+        yield f"- {delivery.file} is delivered through {delivery.action} if the checks pass. Only write it."
+    for name in job.actions:
+        action = project.actions[name]
+        facts = f"{action.sender.kind}, {action.blast_radius}{', cannot be undone' * action.irreversible}"
+        yield f"- You may propose {name} ({facts}): `habeas propose {name} --body-file PATH --why TEXT`"
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,35 @@
+"""Prints what a job's agent would be told now. A past run's is `habeas show RUN --output briefing`."""
+
+from argparse import ArgumentParser, Namespace
+
+from habeas.cli.options import add_config, add_json, open_project
+from habeas.ledger import Ledger
+from habeas.model.errors import HabeasError
+from habeas.model.record import Record
+from habeas.reports.terminal import complain, printable, to_json
+from habeas.runner.briefing import Briefing
+from habeas.runner.setting import Setting
+from habeas.system import clock
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("job", metavar="JOB")
+    parser.add_argument("--task", default="TASK", metavar="ID", help="what {{task}} stands for")
+    add_config(parser)
+    add_json(parser)
+
+
+def main(args: Namespace) -> int:
+    project = open_project(args.config)
+    now = clock.now(clock.find_zone(project.timezone))
+    where = {"project": project.name, "job": args.job, "task": args.task}
+    setting = Setting(project, Record(id="RUN", mode="enforce", date=f"{now:%Y-%m-%d}", started_at=now, **where))
+    with Ledger() as ledger:
+        briefing = Briefing(ledger, setting, args.job)
+    if briefing.fault:
+        raise HabeasError(briefing.fault.message)
+    for note in briefing.notes:
+        complain(note.message)
+    text = setting.masker.text(briefing.text)
+    print(to_json({"job": args.job, "briefing": text}) if args.json else printable(text).rstrip("\n"))
+    return 0
