@@ -16,6 +16,7 @@ _MOST_NAMED = 8
 # The first of these that an incident has gives its next step.
 _STEPS = {
     "awaiting_approval": "habeas inbox",
+    "awaiting_answer": "habeas answer {subject} TEXT",
     "delivery_unknown": "look at the receiver, then `habeas settle {subject} --sent` or `--failed`",
     "job_file": "correct it, or retire it with `habeas watch --forget {project}`",
     "vanished": "put it back, or retire it with `habeas watch --forget {job}`",
