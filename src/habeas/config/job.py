@@ -19,6 +19,7 @@ from habeas.verdict import Policy
 if TYPE_CHECKING:
     from habeas.config.action import Action
     from habeas.config.alerts import Alerts
+    from habeas.config.server import Server
     from habeas.contracts import Contract
     from habeas.system.masking import Masker
 
@@ -111,9 +112,11 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
     files: tuple[Path, ...] = ()
     timezone: str | None = None
     env_file: str | None = None
+    rules_dir: str = "rules"
     jobs: Mapping[str, Job]
     actions: Mapping[str, "Action"] = {}
     contracts: Mapping[str, "Contract"] = {}
+    servers: Mapping[str, "Server"] = {}
     alerts: "Alerts | None" = None
     max_usd_per_day: float | None = None
 
@@ -142,6 +145,9 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
     def actions_of(self, name: str) -> dict[str, "Action"]:
         return {used: self.actions[used] for used in self.jobs[name].action_names if used in self.actions}
 
+    def servers_of(self, name: str) -> dict[str, "Server"]:
+        return {used: self.servers[used] for used in self.jobs[name].servers if used in self.servers}
+
     def contracts_of(self, name: str) -> dict[str, "Contract"]:
         job = self.jobs[name]
         checks = [
@@ -153,15 +159,18 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
         return {used: contract for used, contract in self.contracts.items() if used in named}
 
     def references(self) -> list[str]:
-        """Every reference to a secret that a check or a sender of the project makes."""
+        """Every reference to a secret that a check, a sender or a server of the project makes."""
         checks = [check for job in self.jobs.values() for check in (*job.checks, *job.idle)]
         checks += [check for action in self.actions.values() for check in action.checks]
         users = [*(check.secrets() for check in checks), *(action.sender.secrets() for action in self.actions.values())]
+        users += [server.secrets() for server in self.servers.values()]
         return sorted({reference for references in (*users, [self.heartbeat]) for reference in references if reference})
 
     def private_files(self) -> list[str]:
         """As references, which is how the sandbox is told what to hide."""
-        return [f"file:{name}" for action in self.actions.values() for name in action.sender.private_files()]
+        names = [name for action in self.actions.values() for name in action.sender.private_files()]
+        names += [name for server in self.servers.values() for name in server.private_files]
+        return [f"file:{name}" for name in names]
 
     def mask_addresses(self, masker: "Masker") -> None:
         """Whoever knows a hook's URL can post to it, so one that is written out in the job file is a secret too."""
@@ -175,6 +184,10 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
         contracts = {used: contract.keys for used, contract in self.contracts_of(name).items()}
         tables = msgspec.to_builtins({"job": self.jobs[name], "actions": self.actions_of(name)})
         settings = {"project": self.name, "timezone": self.timezone, "env_file": self.env_file}
+        if self.jobs[name].rules:
+            settings["rules_dir"] = self.rules_dir
+        if servers := self.servers_of(name):
+            tables["servers"] = msgspec.to_builtins(servers)
         if self.alerts or self.max_usd_per_day:
             # So that an agent which switches its alerts off, or raises the project's cap, has tampered.
             senders = [self.actions[used].sender for used in self.via if used in self.actions]

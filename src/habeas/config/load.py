@@ -18,6 +18,7 @@ from habeas.system.files import is_pattern, matching
 if TYPE_CHECKING:
     from habeas.config.action import Action
     from habeas.config.alerts import Alerts
+    from habeas.config.server import Server
     from habeas.contracts import Contract
 
 # One section's tables by name, each with the file that it is in.
@@ -28,12 +29,14 @@ class _Included(msgspec.Struct, frozen=True, kw_only=True):
     jobs: dict[str, Any] = {}
     contracts: dict[str, Any] = {}
     actions: dict[str, Any] = {}
+    servers: dict[str, Any] = {}
 
 
 class _Top(_Included, frozen=True, kw_only=True):
     project: Text | None = None
     timezone: Text | None = None
     env_file: Text | None = None
+    rules_dir: Text = "rules"
     include: tuple[Text, ...] = ()
     defaults: dict[str, Any] = msgspec.field(default_factory=dict)
     alerts: dict[str, Any] | None = None
@@ -86,14 +89,22 @@ class _Loader:
         whole = {name: (path, _with_defaults(table, top.defaults)) for name, (path, table) in jobs.items()}
         self._known("jobs", _mentions("jobs", whole, ("inputs",), "job"), jobs)
         self._known("actions", _mentions("jobs", whole, ("actions", "deliver"), "action"), actions)
+        declared = self._merge("servers", parts)
+        self._known("servers", _mentions("jobs", whole, ("servers",), "server"), declared)
+        for name, (path, table) in actions.items():
+            if table.get("kind") == "mcp" and isinstance(table.get("server"), str):
+                self._known("servers", [(path, f"actions.{name}.server", table["server"])], declared)
+        servers = {name: server for name in declared if (server := self._server(name, *declared[name]))}
         return Project(
             name=top.project or str(self._path.resolve()),
             folder=self._folder,
             files=tuple(path.resolve() for path in parts),
             timezone=top.timezone,
             env_file=top.env_file,
+            rules_dir=top.rules_dir,
             jobs={name: job for name in jobs if (job := self._job(name, *whole[name], own=jobs[name][1]))},
-            actions={name: action for name in actions if (action := self._action(name, *actions[name]))},
+            actions={name: action for name in actions if (action := self._action(name, *actions[name], servers))},
+            servers=servers,
             contracts=self._contracts(contracts, whole, actions),
             alerts=None if top.alerts is None else self._alerts(top.alerts, actions),
             max_usd_per_day=top.max_usd_per_day,
@@ -157,11 +168,25 @@ class _Loader:
                     self._fault(path, [(key, message)], f"jobs.{name}.")
             return None
 
-    def _action(self, name: str, path: Path, table: dict[str, Any]) -> "Action | None":
+    def _action(self, name: str, path: Path, table: dict[str, Any], servers: Mapping[str, "Server"]) -> "Action | None":
         try:
-            return build_action(table, self._kinds)
+            action = build_action(table, self._kinds)
         except BadKeys as error:
             self._fault(path, error.problems, f"actions.{name}.")
+            return None
+        if action.sender.kind != "mcp":
+            return action
+        # The server becomes part of the action, so that an approval covers it.
+        sender = msgspec.structs.replace(action.sender, declared=servers.get(table["server"]))
+        return msgspec.structs.replace(action, sender=sender)
+
+    def _server(self, name: str, path: Path, table: dict[str, Any]) -> "Server | None":
+        from habeas.config.server import build_server
+
+        try:
+            return build_server(name, table)
+        except BadKeys as error:
+            self._fault(path, error.problems, f"servers.{name}.")
             return None
 
     def _known(self, section: str, mentions: Iterable[tuple[Path, str, str]], names: Iterable[str]) -> None:

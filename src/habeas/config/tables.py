@@ -21,6 +21,10 @@ T = TypeVar("T")
 Table = Mapping[str, Any]
 Problems = list[tuple[str, str]]
 _LISTS = ("checks", "idle", "deliver", "inputs")
+_OF_A_COMMAND = (
+    *("actions", "deliver", "inputs", "writes", "tools", "max_usd_per_day", "max_usd_since_verified"),
+    *("servers", "repair", "canary", "queue"),
+)
 _A_CHECK = '{ kind = "file", path = "out.md" }'
 
 
@@ -66,7 +70,7 @@ def _elsewhere_problems(table: Table, checks: tuple[Check, ...]) -> Iterator[tup
     if not (table.get("schedule") and table.get("checks")):
         yield "command", "is missing; add it, or for a job that runs elsewhere, add `schedule` and `checks`"
         return
-    for key in ("actions", "deliver", "inputs", "writes", "tools", "max_usd_per_day", "max_usd_since_verified"):
+    for key in _OF_A_COMMAND:
         if table.get(key):
             yield key, "cannot be enforced on a job with no `command`; remove it"
     if any(check.reads_answer for check in checks):

@@ -50,6 +50,20 @@ class Send(msgspec.Struct, frozen=True):
     message: str = ""
 
 
+class Attempt(msgspec.Struct, frozen=True, kw_only=True):
+    """One try at the work, in a job with `repair`."""
+
+    number: int
+    reasons: tuple[Reason, ...] = ()
+    # How its reasons went back to the agent. After the hook the same process goes on, so its figures come later.
+    returned_by: Literal["hook", "rerun"] | None = None
+    cost_usd: str | None = None
+    exit_status: int | None = None
+    seconds: float | None = None
+    # The ids of its proposals, which were withheld when it failed.
+    withheld: tuple[str, ...] = ()
+
+
 class Record(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     job: str
@@ -62,9 +76,12 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     proposals: tuple[Listed, ...] = ()
     cost_usd: str | None = None
     usage: Usage = Usage()
+    attempts: tuple[Attempt, ...] = ()
     # The start of the agent's final answer.
     claim: str = ""
     project: str
+    # Where it ran, in a fleet.
+    host: str | None = None
     mode: Mode
     stance: Stance = "ran"
     # Whether the work was sound, so that the verdict is left to the run's proposals.

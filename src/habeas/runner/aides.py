@@ -4,9 +4,14 @@ from collections.abc import Iterator
 
 from habeas.ledger import Ledger
 from habeas.runner.aide import Aide
+from habeas.runner.briefing import Briefer
 from habeas.runner.draft import Draft
 from habeas.runner.setting import Setting
 
 
 def aides_of(ledger: Ledger, setting: Setting, draft: Draft) -> Iterator[Aide]:
-    yield from ()
+    yield Briefer(ledger, setting, draft)
+    if setting.job.servers:
+        from habeas.runner.servers import Servers
+
+        yield Servers(ledger, setting, draft)
