@@ -64,12 +64,15 @@ class Job(AgentKeys, frozen=True, kw_only=True, omit_defaults=True):
     repair: Annotated[int, msgspec.Meta(ge=0, le=10)] = 0
     rules: tuple[Text, ...] = ()
     servers: tuple[Text, ...] = ()
-    canary: tuple[Text, ...] = ()
+    canary: Text | tuple[Text, ...] = ()
     queue: Text | None = None
     lock: Text | None = None
 
     def __post_init__(self) -> None:
-        if problems := [*self._agent_problems(), *self._variable_problems()]:
+        problems = [*self._agent_problems(), *self._variable_problems()]
+        if any(len(text.strip()) < 4 for text in self.canaries):
+            problems.append(("canary", "is so short that honest text would hold it; use 4 characters or more"))
+        if problems:
             raise BadKeys(problems)
 
     def _variable_problems(self) -> Iterator[tuple[str, str]]:
@@ -85,6 +88,10 @@ class Job(AgentKeys, frozen=True, kw_only=True, omit_defaults=True):
                 yield "set", f"{name} is also in `env`; keep it in `env` if it is a secret, else only here"
             elif str(value).startswith("env:"):
                 yield "set", f"{name} would be the very text {value}; to pass a secret on, list its name in `env`"
+
+    @property
+    def canaries(self) -> tuple[str, ...]:
+        return (self.canary,) if isinstance(self.canary, str) else self.canary
 
     @property
     def policy(self) -> Policy:

@@ -89,6 +89,9 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     enforced: Enforced = Enforced()
     rechecks: str | None = None
     task: str | None = None
+    # Of a task from a queue: the path that the agent was given, and the digest of what it held.
+    task_file: str | None = None
+    task_digest: str | None = None
     command: tuple[str, ...] = ()
     exit_status: int | None = None
     date: str
@@ -98,6 +101,11 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     edited: tuple[str, ...] = ()
     inputs: tuple[Offered, ...] = ()
     kept: tuple[Kept, ...] = ()
+
+    @property
+    def task_key(self) -> str | None:
+        """What makes two runs the same task. A name that is used again for other content is another."""
+        return f"{self.task} {self.task_digest}" if self.task_digest else self.task
 
     @property
     def paid(self) -> bool:

@@ -25,5 +25,8 @@ class Aide:
     def hear(self, stream: int, chunk: bytes) -> None:
         """Takes the agent's raw output."""
 
+    def overhear(self, request: bytes, reply: bytes) -> None:
+        """Takes each request from inside the run with its reply, on the channel's thread."""
+
     def judge(self) -> None:
         """Called once the agent has run, the checks are made and the deliveries proposed."""
