@@ -1,0 +1,80 @@
+"""Recording logged decisions, and looking them up."""
+
+import platform
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal, cast
+
+import msgspec
+
+from habeas.ledger import blobs
+from habeas.ledger.chain import append, event_at
+from habeas.ledger.database import Ledger
+from habeas.ledger.events.decisions import DecisionLogged
+from habeas.model.decisions import Entry, Outcome, witness_of
+from habeas.model.errors import HabeasError
+from habeas.model.ids import new_id
+from habeas.system.clock import time_at
+from habeas.system.files import digest_of
+
+
+class _Texts(msgspec.Struct, omit_defaults=True):
+    input: str | None = None
+    result: str | None = None
+    why: str | None = None
+
+
+class Decision(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    at: datetime
+    project: str
+    job: str
+    run: str | None
+    host: str
+    action: str
+    witness: Literal["agent", "habeas"]
+    outcome: Outcome
+    input_digest: str | None
+    confidence: float | None
+    blast_radius: str | None
+    input: str | None
+    result: str | None
+    why: str | None
+
+
+def put(ledger: Ledger, entry: Entry, project: str, job: str, run: str | None = None) -> str:
+    """`entry` is masked already. It is durable once its id is returned."""
+    with ledger.transaction():
+        event = DecisionLogged(
+            decision=new_id("dec"),
+            project=project,
+            job=job,
+            run=run,
+            host=platform.node(),
+            action=entry.action,
+            outcome=entry.outcome,
+            input_digest=None if entry.input is None else digest_of(entry.input.encode()),
+            confidence=entry.confidence,
+            blast_radius=entry.blast_radius,
+            texts=blobs.put_json(ledger, _Texts(entry.input, entry.result, entry.why)),
+        )
+        append(ledger, event)
+    return event.decision
+
+
+def find(ledger: Ledger, decision: str) -> Decision:
+    if not (row := ledger.row("SELECT logged, at FROM decisions WHERE id = ?", (decision,))):
+        raise HabeasError(f"habeas never issued the id {decision}; `habeas stats --export decisions` lists its own")
+    return _decision(ledger, *row)
+
+
+def read(ledger: Ledger, rows: Iterator[tuple[int, int]]) -> Iterator[Decision]:
+    """Each row is a decision's entry and its time."""
+    return (_decision(ledger, *row) for row in rows)
+
+
+def _decision(ledger: Ledger, seq: int, at: int) -> Decision:
+    event = cast("DecisionLogged", event_at(ledger, seq))
+    fields = msgspec.structs.asdict(event)
+    texts = msgspec.structs.asdict(blobs.get_json(ledger, fields.pop("texts"), _Texts))
+    return Decision(id=fields.pop("decision"), at=time_at(at), witness=witness_of(event.outcome), **fields, **texts)

@@ -1,0 +1,49 @@
+"""A logged decision: one thing that an agent did by itself, and how it turned out. It never raises a verdict."""
+
+from typing import Literal
+
+import msgspec
+
+from habeas.model.errors import UsageError, suggest
+
+# `reported` is the agent's word. The others are what habeas saw a function do; `stopped` is its last allowed failure.
+Outcome = Literal["reported", "returned", "raised", "cancelled", "stopped"]
+
+# In characters. Of a longer input, result or reason, the start and a digest of the whole are kept.
+TEXT_LIMIT = 50_000
+ACTION_LIMIT = 200
+BLAST_RADII = ("internal", "external", "money")
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A decision as it is handed in. Making one raises UsageError for what cannot be recorded."""
+
+    action: str
+    outcome: Outcome = "reported"
+    input: str | None = None
+    result: str | None = None
+    why: str | None = None
+    confidence: float | None = None
+    blast_radius: str | None = None
+
+    def __post_init__(self) -> None:
+        action, confidence = self.action, self.confidence
+        if not (isinstance(action, str) and action.strip() and len(action) <= ACTION_LIMIT and "\n" not in action):
+            raise UsageError(f'the action must be a name on one line, of 1 to {ACTION_LIMIT} characters, like "refund"')
+        if confidence is not None and not (type(confidence) in (int, float) and 0 <= confidence <= 1):
+            raise UsageError("the confidence must be a number from 0 to 1, like 0.85")
+        if self.blast_radius not in (None, *BLAST_RADII):
+            raise UsageError(f"that is not a blast radius; {suggest(str(self.blast_radius), BLAST_RADII)}")
+
+
+class Logged(msgspec.Struct, frozen=True):
+    """A decision, as a run's record names it."""
+
+    id: str
+    action: str
+    witness: Literal["agent", "habeas"]
+    outcome: Outcome
+
+
+def witness_of(outcome: Outcome) -> Literal["agent", "habeas"]:
+    return "agent" if outcome == "reported" else "habeas"

@@ -1,0 +1,23 @@
+"""Makes a logged decision fit to be kept: masked, and no longer than the limit."""
+
+import hashlib
+
+from msgspec.structs import replace
+
+from habeas.model.decisions import ACTION_LIMIT, TEXT_LIMIT, Entry
+from habeas.system.masking import Masker
+
+
+def fit(entry: Entry, masker: Masker) -> Entry:
+    """It may be applied again, with another masker."""
+
+    def kept(text: str | None) -> str | None:
+        if text is None or len(text := masker.text(text)) <= TEXT_LIMIT:
+            return text
+        # With this, two inputs that differ only past the cut still have different digests.
+        whole = f"… (cut from {len(text):,} characters with the SHA-256 {hashlib.sha256(text.encode()).hexdigest()})"
+        return text[: TEXT_LIMIT - len(whole)] + whole
+
+    # PostgreSQL's text cannot hold a null character.
+    action = masker.text(entry.action).replace("\0", "\ufffd").strip()[:ACTION_LIMIT]
+    return replace(entry, action=action, input=kept(entry.input), result=kept(entry.result), why=kept(entry.why))
