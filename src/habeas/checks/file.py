@@ -4,7 +4,7 @@ import codecs
 import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import msgspec
 
 from habeas.checks.blank import LONGEST_ERROR, is_blank, no_output
 from habeas.checks.formats import flaw
+from habeas.checks.mentions import mentions
 from habeas.model.checks import Check, Observation, Scene, Text, Witness
 from habeas.model.errors import CouldNotCheck
 from habeas.model.reasons import Reason, count, excerpt
@@ -90,7 +91,7 @@ class FileCheck(Check, frozen=True, kw_only=True):
         for name in scene.matching(self.path):
             path = scene.path(name)
             files[_key(name)] = seen = _look(path, scene.is_remote(self.path))
-            if self.contains and (marks := _occurrences(path, self.contains)):
+            if self.contains and (marks := self._marks(scene, path)):
                 seen.marks, seen.lines = marks, list(islice(_line_sums(path), _SAMPLED_LINES))
         reference = self._remote_reference(scene)
         scene.drop_copies()
@@ -185,7 +186,7 @@ class FileCheck(Check, frozen=True, kw_only=True):
             yield nothing
         elif why := flaw(path, start):
             yield Reason("corrupt", f"{name} is not a well-formed {path.suffix.lower()} file: {excerpt(why)}")
-        if self.contains and (lacking := self._lacks(path, old, now.appended)):
+        if self.contains and (lacking := self._lacks(scene, path, old, now.appended)):
             yield Reason("mismatch", f'{name} {lacking} "{self.contains}"')
         if self.same_as and not same_bytes(path, scene.path(self.same_as)):
             from habeas.checks.differences import describe
@@ -200,9 +201,12 @@ class FileCheck(Check, frozen=True, kw_only=True):
             for violation in scene.violations(self.contract, text, self.source):
                 yield msgspec.structs.replace(violation, message=f"{name}: {violation.message}")
 
-    def _lacks(self, path: Path, old: _Seen | None, appended: bool) -> str | None:
+    def _marks(self, scene: Scene, path: Path) -> int:
         assert self.contains
-        if not (marks := _occurrences(path, self.contains)):
+        return mentions(path, self.contains, scene.env.get("HABEAS_TASK_ID"))
+
+    def _lacks(self, scene: Scene, path: Path, old: _Seen | None, appended: bool) -> str | None:
+        if not (marks := self._marks(scene, path)):
             return "does not contain"
         if old is None or marks > old.marks:
             return None
@@ -259,22 +263,6 @@ def _difference(name: str, now: _Seen, old: _Seen | None, looked_before: bool) -
     if not looked_before:
         return f"{name} has {describe(now)}"
     return f"{name}: {describe(old) if old else 'absent'} before, {describe(now)} after"
-
-
-def _occurrences(path: Path, text: str) -> int:
-    """Line ends do not matter, and a number is matched whole: a line about T-170 says nothing of T-17."""
-    needle = text.encode().replace(b"\r\n", b"\n")
-    carried, found = b"\0", 0
-    # The bytes at a window's edges only show what stands beside a match.
-    for chunk in chain(chunks(path), [b"\0"]):
-        window = (carried + chunk).replace(b"\r\n", b"\n")
-        at = window.find(needle, 1, -1)
-        while at >= 0:
-            end = at + len(needle)
-            found += not (window[at - 1 : at + 1].isdigit() or window[end - 1 : end + 1].isdigit())
-            at = window.find(needle, at + 1, -1)
-        carried = window[-len(needle) - 1 :]
-    return found
 
 
 def _line_sums(path: Path) -> Iterator[int]:

@@ -61,5 +61,5 @@ def _stamp(scene: Scene, name: str) -> str:
 
 
 def _undated(scene: Scene, text: str) -> str:
-    task = scene.env.get("HABEAS_TASK")
+    task = scene.env.get("HABEAS_TASK_ID")
     return _UNDATED + digest_of(re.sub(STAMP, "", text.replace(task, "") if task else text).encode())

@@ -6,7 +6,10 @@ from habeas.model.reasons import Reason
 
 # What an incident is about: a job's runs, its inputs, its place in the job file, that file, or a digest that is due.
 # One about a proposal or a question has that one's id for its topic.
-RUNS, INPUTS, DECLARED, FILE, DIGEST = TOPICS = ("runs", "inputs", "declared", "file", "digest")
+RUNS, INPUTS, DECLARED, FILE, DIGEST = "runs", "inputs", "declared", "file", "digest"
+# Of a job with a queue: its failed tasks, its files that are no task, and that nobody works it.
+TASKS, QUEUE, UNWORKED = "tasks", "queue", "unworked"
+TOPICS = (RUNS, INPUTS, DECLARED, FILE, DIGEST, TASKS, QUEUE, UNWORKED)
 
 
 class Detail(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -8,11 +8,12 @@ import msgspec
 
 from habeas.config.job import Project
 from habeas.incidents.wording import next_step, spending
-from habeas.ledger import Ledger, incidents, jobs, projects, proposals, pulse, runs
+from habeas.ledger import Ledger, incidents, jobs, projects, proposals, pulse, runs, tasks
 from habeas.ledger.desk import Desk
 from habeas.model.durations import spell_duration
 from habeas.model.incidents import DIGEST, Detail, Incident
 from habeas.model.reasons import Reason
+from habeas.model.record import Record
 from habeas.reports.runs import as_it_stands
 from habeas.system import clock
 
@@ -88,8 +89,11 @@ def survey(
 
 
 def open_incidents(ledger: Ledger) -> list[Item]:
-    """Less those of proposals, which speak for themselves."""
-    return [item for item in _Survey(ledger, None, None).incidents() if not item.of_proposal]
+    """Less those of proposals, which speak for themselves. A dead worker's task is one before any pass has seen it."""
+    survey = _Survey(ledger, None, None)
+    of_tasks = (as_it_stands(ledger, record) for record in runs.unfinished(ledger) if record.task_file)
+    dead = [survey.died(record) for record in of_tasks if record.verdict == "failed"]
+    return [*(item for item in survey.incidents() if not item.of_proposal), *dead]
 
 
 class _Survey:
@@ -111,7 +115,7 @@ class _Survey:
             if (record := as_it_stands(ledger, record)).verdict is None:
                 running.add((record.project, record.job))
             elif record.verdict == "failed":
-                items.append(self._item(record.project, record.job, Detail("failed", record.reasons, record.id)))
+                items.append(self.died(record))
         for owner, job in sorted(self._jobs.items()):
             latest = runs.find(ledger, job.latest, with_proposals=False) if job.latest else None
             observed = bool(latest and latest.mode == "observe")
@@ -139,6 +143,11 @@ class _Survey:
         items.sort(key=_urgency)
         last_watch = self._time("", kept.at)
         return Health(ok=not items, attention=items, jobs=rows, last_watch=last_watch, head=runs.head(ledger))
+
+    def died(self, record: Record) -> Item:
+        task = tasks.find(self._ledger, record.id)
+        lost = [tasks.not_done([tasks.name_of(self._ledger, task)], 1)] if task else []
+        return self._item(record.project, record.job, Detail("failed", (*lost, *record.reasons), record.id))
 
     def incidents(self) -> Iterator[Item]:
         for incident in incidents.all_open(self._ledger):

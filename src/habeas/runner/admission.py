@@ -1,34 +1,57 @@
 """Whether a run may begin: its locks, the runs before it that died, holds and caps. Records the start."""
 
+import time
 from contextlib import ExitStack, closing
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from habeas.ledger import DiskFull, Ledger, projects, runs
 from habeas.ledger.desk import Desk, file_name, wait_for_lock
 from habeas.ledger.events.watch import ProjectSeen
+from habeas.model.durations import spell_duration
+from habeas.model.errors import UsageError
 from habeas.model.reasons import Reason
 from habeas.runner.draft import Draft
 from habeas.runner.fingerprints import DEFINITION, Guard
 from habeas.runner.recovery import close_dead_runs
 from habeas.runner.registry import as_seen, speaks_for_project
 from habeas.runner.setting import Setting
+from habeas.system.interrupts import Interrupted, Interrupts
 from habeas.system.redact import redact
 
 if TYPE_CHECKING:
     from habeas.runner.inputs import Inputs
+    from habeas.runner.queue.claim import Claim, Handover
 
 
 class Admission:
-    """After `admit` has said yes, it has the run's `guard`, and its `inputs` if it can have any."""
+    """After `admit` has said yes, it has the run's `guard`, and its `inputs` and `task` if it has any."""
 
-    def __init__(self, ledger: Ledger, setting: Setting, draft: Draft) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        setting: Setting,
+        draft: Draft,
+        interrupts: Interrupts | None = None,
+        claim: "Claim | None" = None,
+    ) -> None:
+        if setting.job.queue and not draft.record.task:
+            raise UsageError(
+                f"{draft.record.job} works on a queue; start it with `habeas work {draft.record.job} --once`"
+            )
+        self._interrupts, self._claim = interrupts or Interrupts(), claim
+        self._started = False
+        self.task: Handover | None = None
         self._ledger, self._setting, self._draft = ledger, setting, draft
         self._job, self._observe = (draft.record.project, draft.record.job), draft.record.mode == "observe"
         self._seen: ProjectSeen | None = None
         self.inputs: Inputs | None = None
 
     def admit(self, desk: Desk, locks: ExitStack) -> bool:
-        """A run that is refused is recorded whole. One that only observes is never refused."""
+        """A run that is refused is recorded whole. One that only observes is never refused.
+
+        If its task cannot be had after all, that is raised, and nothing is recorded.
+        """
         try:
             if self._begin(desk, locks):
                 return True
@@ -36,46 +59,112 @@ class Admission:
             if self._observe:
                 raise
             self._draft.fault(Reason("disk_full", f"{error}. The agent was not started"))
+        except Interrupted:
+            self._draft.fault(
+                Reason("interrupted", f'habeas was stopped while it waited for "{self._setting.job.lock}"')
+            )
+        except BaseException:
+            if not self._started:
+                locks.close()
+                desk.clear()
+            raise
         with self._ledger.transaction():
-            self._record_start({})
+            if not self._started:
+                self._record_start({})
             runs.finish(self._ledger, self._draft.judged(), {})
         return False
 
     def _begin(self, desk: Desk, locks: ExitStack) -> bool:
         ledger, setting, draft = self._ledger, self._setting, self._draft
         ledger.ensure_room()
-        alone = self._lock(desk, locks)
-        if setting.job.takes_inputs:
-            from habeas.runner.inputs import Inputs
-
-            # Before the fingerprints, since `each` may name a reference file for each input.
-            self.inputs = Inputs(ledger, setting, draft)
-        self.guard = guard = Guard(setting, draft.record.job)
-        if alone:
-            close_dead_runs(ledger, setting, guard, draft.record.job)
+        free = self._lock(desk, locks)
+        self._take_fingerprints()
+        if free:
+            close_dead_runs(ledger, setting, self.guard, draft.record.job)
         else:
             others = [other.id for other in runs.unfinished(ledger, *self._job)] or ["another run"]
             draft.fault(Reason("overlap", f"{others[-1]} of this job is still going"))
-        restored = self._face_holds()
-        if setting.project.is_capped(draft.record.job) and not draft.seen.faults:
-            self._hold_to_caps()
         self._seen = as_seen(ledger, setting.project) if speaks_for_project(ledger, setting.project) else None
+        restored = self._vet()
+        if setting.job.lock and not draft.seen.faults and self._waited_for(setting.job.lock, locks):
+            # What was edited, made or spent meanwhile is not this run's doing, but it counts.
+            self._take_fingerprints()
+            self.guard.allow_edits_so_far()
+            restored = self._vet()
         if draft.seen.faults and not self._observe:
             return False
         if previous := runs.previous(ledger, *self._job):
-            draft.update(edited=guard.edited_since(runs.fingerprints_of(ledger, previous)))
+            draft.update(edited=self.guard.edited_since(runs.fingerprints_of(ledger, previous)))
         with ledger.transaction():
             if restored:
                 runs.release(ledger, *self._job)
-            self._record_start(guard.before)
-        return True
+            if self._started:
+                from habeas.ledger import waits
+
+                waits.end(ledger, draft.record.id, self.guard.before)
+            else:
+                self._record_start(self.guard.before)
+                self._take_task()
+        self._started = True
+        if self.task:
+            self.task.make_copy()
+        return self._observe or not draft.seen.faults
 
     def _lock(self, desk: Desk, locks: ExitStack) -> bool:
+        """Says whether no other run stands in the way."""
         try:
             locks.enter_context(closing(desk.occupy()))
         except OSError as error:
             raise self._ledger.explain(error) from None
-        return locks.enter_context(closing(wait_for_lock(self._ledger, file_name(*self._job), 0))).held
+        if not self._claim:
+            return locks.enter_context(closing(wait_for_lock(self._ledger, file_name(*self._job), 0))).held
+        from habeas.runner.queue.readiness import Busy
+        from habeas.runner.queue.sharing import shared_checks
+
+        one_at_a_time = any(shared_checks(self._setting.project.jobs[self._job[1]]))
+        if (
+            one_at_a_time
+            and not locks.enter_context(closing(wait_for_lock(self._ledger, file_name(*self._job), 0))).held
+        ):
+            raise Busy
+        return True
+
+    def _take_fingerprints(self) -> None:
+        if self._setting.job.takes_inputs:
+            from habeas.runner.inputs import Inputs
+
+            # Before the fingerprints, since `each` may name a reference file for each input.
+            self.inputs = Inputs(self._ledger, self._setting, self._draft)
+        self.guard = Guard(self._setting, self._job[1])
+
+    def _vet(self) -> bool:
+        """Gives the run a fault for each hold or cap. Says whether the job's own hold can be lifted."""
+        restored = self._face_holds()
+        if self._setting.project.is_capped(self._job[1]) and not self._draft.seen.faults:
+            self._hold_to_caps()
+        return restored
+
+    def _waited_for(self, name: str, locks: ExitStack) -> bool:
+        """Takes the named lock. A run that has to wait is recorded first, so that its slot is not missed."""
+        from habeas.ledger import waits
+        from habeas.runner.turns import take_turn
+
+        ledger, began = self._ledger, time.monotonic()
+        if take_turn(ledger, name, locks, wait=False) or self._observe:
+            return False
+        with ledger.transaction():
+            self._record_start({})
+            waits.begin(ledger, self._draft.record.id)
+            self._take_task()
+        self._started = True
+        with self._interrupts.calling(self._interrupts.abort):
+            take_turn(ledger, name, locks, wait=True)
+        length = spell_duration(timedelta(seconds=max(1, round(time.monotonic() - began))))
+        self._draft.note(Reason("waited", f'it waited {length} for the lock "{name}"'))
+        return True
+
+    def _take_task(self) -> None:
+        self.task = self._claim.take(self._ledger, self._setting, self._draft) if self._claim else None
 
     def _face_holds(self) -> bool:
         """Says whether the job's own hold can be lifted, because the change was undone."""
@@ -83,6 +172,11 @@ class Admission:
         if hold and (unrestored := guard.differing(hold[1])):
             self._draft.fault(guard.reason(unrestored, f"during {hold[0]}"))
             return False
+        # What changed under another worker of this job may be its agent's doing.
+        for other in runs.unfinished(self._ledger, *self._job) if self._claim else ():
+            if edited := guard.edited_since(runs.fingerprints_of(self._ledger, other.id)):
+                self._draft.fault(guard.reason(edited, f"during {other.id}"))
+                return False
         # A shared script or action that changed under another job is no more the operator's edit for this one.
         if guard.before.keys() - {DEFINITION}:
             for job, run, earlier in runs.fingerprints_in_doubt(self._ledger, *self._job):

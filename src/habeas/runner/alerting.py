@@ -9,8 +9,16 @@ from habeas.system.surroundings import basic_environment
 
 
 def alert(ledger: Ledger, project: Project, record: Record) -> None:
+    full = [reason for reason in record.reasons if reason.code == "disk_full"]
+    if full and not projects.find(ledger, project.name):
+        alert_directly(project, record.job, DiskFull(full[0].message))
+    else:
+        send_owed(ledger, project, record.job)
+
+
+def send_owed(ledger: Ledger, project: Project, job: str) -> None:
     known = projects.find(ledger, project.name)
-    if known and known.alerts and runs.has_incidents(ledger, project.name, record.job):
+    if known and known.alerts and runs.has_incidents(ledger, project.name, job):
         from habeas.incidents.dispatch import send_alerts
 
         try:
@@ -18,9 +26,7 @@ def alert(ledger: Ledger, project: Project, record: Record) -> None:
                 write_all(2, b"habeas: " + trouble.encode("unicode_escape") + b"\n")
         except LedgerError as error:
             # The verdict is recorded, so it stands. Only the telling cannot be.
-            alert_directly(project, record.job, error)
-    elif not known and (full := [reason for reason in record.reasons if reason.code == "disk_full"]):
-        alert_directly(project, record.job, DiskFull(full[0].message))
+            alert_directly(project, job, error)
 
 
 def alert_directly(project: Project, job: str, error: LedgerError) -> None:

@@ -28,7 +28,7 @@ def propose_deliveries(ledger: Ledger, intake: Intake, setting: Setting, draft: 
             result for check, result in zip(job.checks, record.checks, strict=True) if delivery.is_checked_by(check)
         )
         # By the file as the job spells it, since {{run}} would make each delivery the first of its name.
-        occasion = f"{as_written.file}\n{record.task or slot}" if record.task or slot else None
+        occasion = f"{as_written.file}\n{record.task_key or slot}" if record.task or slot else None
         empty = Message(id="", body=b"", subject=delivery.subject)
         request = Request(action=delivery.action, message=empty, delivers=delivery.file, occasion=occasion)
         try:

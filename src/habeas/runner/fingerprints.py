@@ -44,6 +44,11 @@ class Guard:
         before = dict.fromkeys(now, ABSENT) | self.before
         return {name: before[name] for name in now if now[name] != before[name]}
 
+    def allow_edits_so_far(self) -> None:
+        """For a run that had to wait: the job file may have been edited since it was loaded, and not by its agent."""
+        if self._project.files:
+            self.before |= self._declared(current_definition(self._project.files[0], KINDS, self._name))
+
     def differing(self, earlier: Fingerprints) -> Fingerprints:
         """Those of an earlier run's fingerprints that did not match when this run began."""
         return {

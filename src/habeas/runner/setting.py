@@ -23,13 +23,15 @@ if TYPE_CHECKING:
     from habeas.config.action import Action
     from habeas.gate.outlet import Outlet
 
+# A task's id is filled into commands, where it has to stay one inert word.
+TASK_ID = r"\w[\w.@+=:-]{0,199}"
+
 
 class Setting:
     """Raises UsageError, before anything is started or recorded. `references` are secrets beyond the project's own."""
 
     def __init__(self, project: Project, record: Record, references: Sequence[str] = ()) -> None:
-        # A task's id is filled into commands, where it has to stay one inert word.
-        if record.task is not None and not re.fullmatch(r"\w[\w.@+=:-]{0,199}", record.task):
+        if record.task is not None and not re.fullmatch(TASK_ID, record.task):
             raise UsageError("a task's id may hold only letters, digits and . _ - + = : @, and begins with no sign")
         self._values = values = _placeholders(record)
         self.project, self.job = project, fill(project.job(record.job), values)
@@ -38,12 +40,14 @@ class Setting:
 
         observe = record.mode == "observe"
         own = {f"HABEAS_{name.upper()}": value for name, value in values.items() if value is not None}
+        if record.task:
+            own |= {"HABEAS_TASK_ID": record.task, "HABEAS_TASK": own.pop("HABEAS_TASK_FILE", record.task)}
         own["HABEAS_NOW"] = record.started_at.isoformat(timespec="seconds")
         if project.timezone and not observe and os.name == "posix":
             # So that `date` agrees with HABEAS_DATE.
             own["TZ"] = str(record.started_at.tzinfo)
         self.env = environment(self.job, self.secrets, own, inherit=observe)
-        references = [*project.references(), *references]
+        references = [*project.references(), *references, *self.job.canaries]
         hidden = [*references, *project.private_files()]
         self.confinement = Confinement(project, self.job, self.secrets, hidden, record.id, observe)
         self.scene = RunScene(project, self.job, values, self.env, self.secrets, self.confinement.confine)
@@ -52,6 +56,9 @@ class Setting:
             with suppress(CouldNotCheck):
                 self.scene.secret(reference)
         project.mask_addresses(self.masker)
+        for text in self.job.canaries:
+            if not text.startswith(("env:", "file:")):
+                self.masker.add("canary", text)
         self.outlets = {
             name: self._outlet(name, fill(action, values), own, record.id)
             for name, action in project.actions_of(record.job).items()
@@ -94,4 +101,9 @@ def _replaceable(path: Path) -> bool:
 
 
 def _placeholders(record: Record) -> dict[str, str | None]:
-    return {"date": record.date, "run": record.rechecks or record.id, "job": record.job, "task": record.task}
+    values = {"date": record.date, "run": record.rechecks or record.id, "job": record.job, "task": record.task}
+    if record.task_file and record.rechecks:
+        # The agent's copy went with its run.
+        kept = Path(record.task_file).parents[2].glob(f"*/{record.rechecks}/*")
+        return values | {"task_file": str(next(kept, record.task_file))}
+    return values | {"task_file": record.task_file} if record.task_file else values

@@ -25,6 +25,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     python: str
     # Never a secret: those are read from the env file at each run.
     env: dict[str, str]
+    has_queue: bool = False
 
     @property
     def title(self) -> str:
@@ -46,8 +47,10 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def arguments(self) -> list[str]:
         # With --json the agent's output, which is not masked, reaches neither a system log nor cron's mail.
-        call = ["watch", "--once"] if self.job is None else ["run", self.job, "--json"]
-        return [*call, "--config", self.job_file]
+        if self.job is None:
+            return ["watch", "--once", "--config", self.job_file]
+        call = ["work", self.job, "--once"] if self.has_queue else ["run", self.job]
+        return [*call, "--json", "--config", self.job_file]
 
 
 def title_of(job: str | None) -> str:
@@ -76,7 +79,15 @@ def entries_of(project: Project, watch: bool) -> list[Entry]:
         raise UsageError(f'the job "{dashed}" would be taken for an option; give it a name with no "-" in front')
     wanted: list[tuple[str | None, str, str | None]] = [(*job, project.timezone) for job in scheduled(project).items()]
     return [
-        Entry(job_file=job_file, job=job, schedule=schedule, timezone=timezone, python=sys.executable, env=env)
+        Entry(
+            job_file=job_file,
+            job=job,
+            schedule=schedule,
+            timezone=timezone,
+            python=sys.executable,
+            env=env,
+            has_queue=bool(job and project.jobs[job].queue),
+        )
         for job, schedule, timezone in wanted + [(None, WATCH_SCHEDULE, None)] * watch
     ]
 

@@ -84,7 +84,7 @@ class _Trial:
         self._project, self._shell, self._found = project, shell, found
         now = clock.now(clock.find_zone(project.timezone))
         # A scheduler gives no task, but whatever starts a job with no schedule may.
-        task = None if project.jobs[name].schedule else "doctor"
+        task = None if project.jobs[name].schedule and not project.jobs[name].queue else "doctor"
         if project.jobs[name].command:
             # Making one starts and records nothing, and refuses all that a run does.
             Run(project, name, task=task)

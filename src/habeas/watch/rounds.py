@@ -19,7 +19,7 @@ from habeas.runner.outlets import Outlets
 from habeas.runner.recovery import close_if_dead
 from habeas.system import clock
 from habeas.system.surroundings import basic_environment
-from habeas.watch import elsewhere, heartbeat, job_files, slots, stalls, unconsumed
+from habeas.watch import elsewhere, heartbeat, job_files, queues, slots, stalls, unconsumed
 from habeas.watch.sends import tend_proposals
 
 # The two clocks that tell of sleep are read a moment apart.
@@ -76,6 +76,7 @@ class Pass:
             kept.judged[name] = {job: min(at, now) for job, at in was.judged.get(name, {}).items()}
             self._judge_slots(project, kept.judged[name], now, was.at or 0)
             unconsumed.notice(ledger, project)
+            queues.notice(ledger, project)
         pulse.write(ledger, kept)
         for name, project in loaded.items():
             self._queue_digest(project, kept.judged[name], now)

@@ -5,7 +5,7 @@ from datetime import timedelta
 import msgspec
 
 from habeas.config.job import Job
-from habeas.ledger import Ledger, incidents, jobs, runs
+from habeas.ledger import Ledger, incidents, jobs, runs, waits
 from habeas.ledger.desk import Desk
 from habeas.model.durations import spell_duration
 from habeas.model.incidents import RUNS, Detail
@@ -23,8 +23,10 @@ def notice_hung(ledger: Ledger, record: Record, woke_at: int) -> None:
     checks = [check for check in (*table.get("checks", ()), *table.get("idle", ())) if check["kind"] != "file"]
     looks = sum((2 * msgspec.convert(check.get("timeout", _A_CHECK), timedelta) for check in checks), timedelta(0))
     began = moment_of(record.started_at)
-    # A time-out counts only the time awake.
-    if moment() - max(began, woke_at) <= micros(timeout + max(grace, usual.grace) + looks):
+    # A time-out counts only the time awake, and not that spent waiting for a lock.
+    if moment() - max(began, woke_at, waits.until(ledger, record.id)) <= micros(
+        timeout + max(grace, usual.grace) + looks
+    ):
         return
     with ledger.transaction():
         incident = incidents.find(ledger, record.project, record.job, RUNS)

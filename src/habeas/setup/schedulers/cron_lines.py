@@ -37,7 +37,7 @@ def _call(
     command: str, outer: Mapping[str, str], job_file: str
 ) -> tuple[str | None, list[str], dict[str, str] | None] | None:
     words, env = _words(command, outer), dict(outer)
-    verbs = (at for at, word in enumerate(words) if at and word in ("run", "watch"))
+    verbs = (at for at, word in enumerate(words) if at and word in ("run", "work", "watch"))
     if not (verb := next((at for at in verbs if os.path.basename(words[at - 1]) == "habeas"), None)):
         # As in `bash -lc 'habeas run JOB'`.
         inner = (_call(word, outer, job_file) for word in words if " " in word and word != command)
@@ -59,11 +59,11 @@ def _call(
     named = os.path.join(folder, config)
     if os.path.realpath(os.path.join(named, "habeas.toml") if os.path.isdir(named) else named) != job_file:
         return None
-    if words[verb] == "run" and job is None:
+    if words[verb] != "watch" and job is None:
         return None
     if os.path.dirname(program[0]):
         program[0] = os.path.join(folder, program[0])
-    return job if words[verb] == "run" else None, program, env if known else None
+    return job if words[verb] != "watch" else None, program, env if known else None
 
 
 def _arguments(words: Iterator[str]) -> tuple[str | None, str]:

@@ -1,0 +1,261 @@
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from harness import codes, expect, needs, wait_for
+from queues import HONEST, JOURNAL, SLOW, files, fill, finish, journal, reported, work
+
+from habeas.checks.mentions import mentions
+
+
+def test_no_journal_line_leaves_the_task_failed_and_the_next_success_does_not_hide_it(project, receiver):
+    liar = 'case $HABEAS_TASK_ID in task-1) echo "did task-10" >> journal; exit;; task-2) exit;; esac\n'
+    project.job(liar + HONEST, JOURNAL, receiver.alerts())
+    project.write("journal", "did task-2\n")
+    fill(project, "task-1.md", "task-2.md", "task-3.md")
+    first, second, honest = work(project, 1)
+    expect(first, "failed", "mismatch")
+    expect(second, "failed", "stale")
+    expect(honest, "verified")
+    assert (files(project, "failed"), files(project, "done")) == (["task-1.md", "task-2.md"], ["task-3.md"])
+    assert reported(project)["task_failed"] == "2 tasks not done: task-2.md, task-1.md"
+    assert project.habeas("status").returncode == 1
+    assert b"task-1.md" in receiver.bodies[0] and not any(b"RECOVERED" in body for body in receiver.bodies)
+    listed = project.json("work", "job", "--list")["tasks"]
+    assert {task["name"]: codes(task) for task in listed} == {"task-1.md": {"mismatch"}, "task-2.md": {"stale"}}
+    assert work(project) == []
+
+    project.write("agent.sh", HONEST)
+    assert project.habeas("work", "job", "--retry", "task-1").returncode == 0
+    assert [record["task"] for record in work(project)] == ["task-1"]
+    assert reported(project)["task_failed"] == "1 task not done: task-2.md"
+    assert project.habeas("work", "job", "--drop").returncode == 0
+    assert files(project, "dropped") == ["task-2.md"]
+    assert project.habeas("status").returncode == project.habeas("ledger", "verify").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("task", "line", "times"),
+    [
+        *(("task-1", line, 0) for line in ("task-10", "subtask-1", "task-1b", "task-1-2", "task-1.5", "old_task-1")),
+        *(("task-1", line, 1) for line in ("task-1", "q/task-1.txt", '{"id":"task-1"}', "task-1を完了", "- task-1.")),
+        ("report", "report-final reports", 0),
+        ("請求書", "請求書控え 仮請求書 請求書2", 0),
+        ("請求書", "請求書を処理", 1),
+        pytest.param("task-1", " " * ((1 << 18) - 12) + "task-1 task-1 task-10 task-1", 3, id="across chunks"),
+    ],
+)
+def test_a_tasks_id_is_matched_whole(tmp_path, task, line, times):
+    (tmp_path / "journal").write_text(line, "utf-8")
+    assert mentions(tmp_path / "journal", task, task) == times
+
+
+def test_any_file_name_is_a_task_and_stays_text_in_a_command(project):
+    names = [
+        "my task.txt",
+        "my_task.txt",
+        "請求書.md",
+        "-rf",
+        'it\'s "x"',
+        "a\nb",
+        "$(touch hit);`touch hit`",
+        "{{run}}",
+    ]
+    names += ["a.txt", "a.md", "é" * 120, os.fsdecode(b"caf\xe9.txt")]
+    script = "echo did {{task}} >> journal; cat {{task_file}} $HABEAS_TASK >> seen"
+    project.write("habeas.toml", f'[jobs.job]\ncommand = ["sh", "-c", "{script}"]\n{JOURNAL}')
+    fill(project, *names)
+    assert [record["verdict"] for record in work(project)] == ["verified"] * len(names)
+    assert len(set(journal(project))) == len(names) and {"請求書", "a", "my_task"} < set(journal(project))
+    assert (project.dir / "seen").read_text() == "".join(f"task {at}\n" * 2 for at in range(len(names)))
+    assert files(project, "done") == sorted(names) and not (project.dir / "hit").exists()
+
+
+def test_hidden_and_temporary_files_are_left_alone(project):
+    project.job(HONEST, JOURNAL)
+    others = [".DS_Store", "a.TMP", "a.json.part", "a~", "~$a.docx", "#a#", "Thumbs.db", "folder/a"]
+    fill(project, *others, "real")
+    assert [record["task"] for record in work(project)] == ["real"]
+    assert all((project.dir / "queue" / name).exists() for name in others)
+
+
+def test_a_half_written_task_or_a_link_is_reported_and_stays_until_it_is_mended(project):
+    project.job(HONEST, JOURNAL)
+    fill(project, "cut.json", content='{"to": "')
+    fill(project, "whole.json", content='\ufeff{"to": "Ana"}\r\n')
+    (project.dir / "queue/link").symlink_to(project.dir / "habeas.toml")
+    assert [record["task"] for record in work(project, 3)] == ["whole"]
+    assert files(project) == ["cut.json", "link"]
+    assert "cut.json is not a whole .json file" in reported(project)["bad_task"]
+    (project.dir / "queue/link").unlink()
+    fill(project, "cut.json", content='{"to": "Bo"}')
+    assert [record["task"] for record in work(project)] == ["cut"] and not reported(project)
+
+
+def test_a_task_that_its_writer_still_has_open_is_waited_for(project):
+    project.job('cat "$HABEAS_TASK" >> seen\n' + HONEST, JOURNAL)
+    fill(project, "slow", "other", content="first\n")
+    with (project.dir / "queue/slow").open("a") as writer:
+        worker = project.start("work", "job", "--once")
+        wait_for(lambda: files(project, "done"))
+        writer.write("second\n")
+    finish(worker)
+    assert (worker.returncode, (project.dir / "seen").read_text()) == (0, "first\nfirst\nsecond\n")
+
+
+def test_a_task_that_is_written_to_after_its_claim_is_not_done(project):
+    project.job("echo more >> queue/claimed/$HABEAS_RUN/a\n" + HONEST, JOURNAL)
+    fill(project, "a")
+    expect(*work(project, 1), "failed", "task_changed")
+
+
+def test_a_name_that_is_used_again_is_a_new_task_but_the_very_same_file_is_not(project, receiver):
+    keys = JOURNAL + 'sandbox = false\nactions = ["send"]'
+    project.job("habeas propose send --body hello\n" + HONEST, keys, receiver.action(keys='approval = "never"'))
+    for content in ("Monday", "Tuesday"):
+        fill(project, "daily", content=content)
+        (record,) = work(project)
+    assert files(project, "done") == ["daily", "daily"] and len(receiver.bodies) == 2
+    shutil.copy2(project.dir / "queue/done" / record["id"] / "daily", project.dir / "queue")
+    assert work(project, 3) == [] and record["id"] in reported(project)["bad_task"]
+
+
+def test_a_failed_task_that_is_moved_back_by_hand_is_tried_again(project):
+    project.job("exit 1", JOURNAL)
+    fill(project, "a")
+    work(project, 1)
+    project.sh("mv queue/failed/*/a queue/")
+    project.write("agent.sh", HONEST)
+    expect(*work(project), "verified")
+    assert not reported(project)
+
+
+@pytest.mark.parametrize(("decision", "place"), [("approve", "done"), ("reject", "failed")])
+def test_a_waiting_task_follows_its_runs_later_verdict(project, receiver, decision, place):
+    keys = JOURNAL + 'sandbox = false\nactions = ["send"]'
+    project.job("habeas propose send --body hello\n" + HONEST, keys, receiver.action())
+    fill(project, "a")
+    (record,) = work(project, 4)
+    assert files(project, "waiting") == ["a"]
+    project.habeas(decision, record["proposals"][0]["id"])
+    project.habeas("watch", "--once")
+    assert files(project, place) == ["a"] and ("task_failed" in reported(project)) == (place == "failed")
+
+
+def test_an_agent_may_do_what_it_likes_to_its_task_and_nothing_is_lost(project):
+    project.job('echo junk > "$HABEAS_TASK"; rm "$HABEAS_TASK"; [ $HABEAS_TASK_ID = bad ] || ' + HONEST, JOURNAL)
+    fill(project, "bad", "good", content="as written")
+    assert [record["verdict"] for record in work(project, 1)] == ["failed", "verified"]
+    assert [path.read_text() for path in project.dir.glob("queue/*/*/*")] == ["as written"] * 2
+
+
+def test_a_task_that_another_tasks_agent_deleted_is_reported(project):
+    project.job("rm -f queue/b\n" + HONEST, JOURNAL)
+    fill(project, "a", "b")
+    work(project, 1)
+    assert reported(project)["task_vanished"].startswith("b: ")
+
+
+def test_under_writes_the_agent_has_its_own_task_and_cannot_touch_the_others(project):
+    needs("bwrap")
+    agent = 'rm -f queue/b; echo note >> "$HABEAS_TASK" && ' + HONEST
+    project.job(agent, JOURNAL + 'writes = ["journal"]')
+    project.write("journal", "")
+    fill(project, "a", "b")
+    assert [record["verdict"] for record in work(project)] == ["verified"] * 2
+
+
+def test_an_idle_run_does_not_make_a_task_done(project):
+    project.job(HONEST, JOURNAL + 'idle = [{ kind = "command", run = ["true"] }]')
+    fill(project, "a")
+    expect(*work(project, 1), "idle")
+    assert files(project, "failed") == ["a"] and "task_idle" in reported(project)
+
+
+def test_a_job_that_was_tampered_with_leaves_the_rest_of_its_queue(project):
+    project.job("echo 'timeout = \"9h\"' >> habeas.toml\n" + HONEST, JOURNAL)
+    fill(project, "a", "b", "c")
+    for _ in range(2):
+        expect(*work(project, 1), "failed", "tampered")
+    assert (files(project, "failed"), files(project)) == (["a"], ["b", "c"])
+
+
+def test_a_job_that_is_logged_out_or_cannot_start_loses_no_task(project):
+    project.job(project.replay("claude/03_401"), JOURNAL)
+    fill(project, "a", "b")
+    expect(*work(project, 1), "failed", "auth")
+    project.write("habeas.toml", f'[jobs.job]\ncommand = ["./absent"]\n{JOURNAL}')
+    expect(*work(project, 1), "failed", "not_started")
+    assert files(project) == ["a", "b"]
+    project.job(HONEST, JOURNAL)
+    assert len(work(project)) == 2 and not reported(project)
+
+
+def test_a_cap_stops_the_worker_and_the_rest_stay_queued(project):
+    result = json.dumps(
+        {"type": "result", "subtype": "success", "is_error": False, "result": "ok", "total_cost_usd": 1}
+    )
+    project.job(f"echo '{result}'\n" + HONEST, JOURNAL + "max_usd_per_day = 2")
+    fill(project, "a", "b", "c", "d")
+    expect(work(project, 1)[-1], "failed", "budget")
+    assert files(project) == ["c", "d"]
+
+
+def test_a_worker_waits_for_tasks_takes_up_an_edited_job_and_stops_on_term(project):
+    project.job(HONEST, JOURNAL)
+    fill(project, "a")
+    worker = project.start("work", "job")
+    try:
+        wait_for(lambda: files(project, "done"))
+        project.job(SLOW, JOURNAL + 'timeout = "5m"')
+        fill(project, "b", "c")
+        wait_for((project.dir / "in-b").exists)
+    finally:
+        worker.terminate()
+        finish(worker)
+    record = project.json("runs")["runs"][0]
+    assert (codes(record) >= {"interrupted"}, "tampered" in codes(record), bool(record["edited"])) == (
+        True,
+        False,
+        True,
+    )
+    assert (files(project, "failed"), files(project)) == (["b"], ["c"])
+
+
+def test_wrong_calls_name_their_cause(project):
+    project.job(HONEST, JOURNAL, '[jobs.plain]\ncommand = ["true"]')
+    for call, said in (
+        (("work", "job", "--once"), "make that folder"),
+        (("work", "plain"), "has no queue"),
+        (("run", "job"), "habeas work job --once"),
+    ):
+        done = project.habeas(*call)
+        assert done.returncode == 2 and said in done.stderr, done.stderr
+
+
+def test_a_queue_that_nobody_works_is_noticed(project):
+    project.job(HONEST, JOURNAL)
+    fill(project, "a")
+    project.habeas("watch", "--once")
+    assert not reported(project)
+    later = subprocess.run(["date", "-Iseconds", "-d", "+2 days"], capture_output=True, text=True, check=True)
+    project.at(later.stdout.strip())
+    project.habeas("watch", "--once")
+    assert "1 task" in reported(project)["unworked"]
+    work(project)
+    project.habeas("watch", "--once")
+    assert not reported(project)
+
+
+def test_a_scheduled_worker_that_finds_no_task_fills_its_slot(project):
+    project.job(HONEST, JOURNAL + 'schedule = "0 8 * * *"')
+    (project.dir / "queue").mkdir()
+    project.at("2030-01-01T07:00:00+00:00")
+    project.habeas("watch", "--once")
+    project.at("2030-01-01T08:00:05+00:00")
+    expect(*work(project), "idle")
+    project.at("2030-01-01T09:00:00+00:00")
+    project.habeas("watch", "--once")
+    assert not reported(project) and "work job --once" in project.habeas("schedule", "--for", "cron").stdout
