@@ -7,6 +7,7 @@ import msgspec
 
 from habeas.model.account import Account, Usage
 from habeas.model.checks import CheckResult
+from habeas.model.decisions import Logged
 from habeas.model.enforced import Enforced
 from habeas.model.lineage import Offered
 from habeas.model.reasons import Reason, excerpt
@@ -74,6 +75,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     checks: tuple[CheckResult, ...] = ()
     idle_checks: tuple[CheckResult, ...] = ()
     proposals: tuple[Listed, ...] = ()
+    # The latest that were logged, oldest first.
+    decisions: tuple[Logged, ...] = ()
     cost_usd: str | None = None
     usage: Usage = Usage()
     attempts: tuple[Attempt, ...] = ()
