@@ -24,8 +24,7 @@ class TooManyQuestions(HabeasError):
 
 def ask(ledger: Ledger, project: str, job: str, run: str | None, text: str, masker: Masker) -> Reply:
     """Only a question that is neither settled nor open writes anything."""
-    text = fit_to_keep(text, "question", LONGEST_QUESTION, masker)
-    wording = wording_of(text)
+    text, wording = fit_to_keep(text, "question", LONGEST_QUESTION, masker), wording_of(text)
     with ledger.transaction():
         if found := rulings.settling(ledger, project, job, wording):
             ruling, answered = found

@@ -75,7 +75,7 @@ class RuleFiles:
             elif "\0" in (text := content.decode("utf-8-sig")) or text.startswith("%PDF-"):
                 raise UnicodeError
             elif text.strip():
-                return text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+                return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\n").rstrip()
             else:
                 fault = "is empty; write the rule, or take its name out of `rules`"
         except UnicodeError:
@@ -87,7 +87,7 @@ class RuleFiles:
     def _list(self) -> bool:
         """False if it gave up."""
         seen = 0
-        for folder, inner, names in os.walk(self.folder):
+        for folder, inner, names in os.walk(self.folder, followlinks=True):
             if (seen := seen + len(inner) + len(names)) > _MOST_ENTRIES:
                 return False
             inner[:] = [name for name in inner if not name.startswith(".")]

@@ -33,12 +33,12 @@ def enter(
     The same ruling again is that ruling. Another one on the same question raises HabeasError.
     """
     masker = masker_of(project)
-    text, answers = fit_to_keep(text, "ruling", LONGEST_RULING, masker), {}
+    text, wording, answers = fit_to_keep(text, "ruling", LONGEST_RULING, masker), None, {}
     if isinstance(question, Question):
-        answers, question = {question.id: question.job}, question.text
+        answers, wording = {question.id: question.job}, rulings.wording(ledger, question.id)
+        question = question.text
     elif question is not None:
-        question = fit_to_keep(question, "question", LONGEST_QUESTION, masker)
-    wording = wording_of(question) if question else None
+        question, wording = fit_to_keep(question, "question", LONGEST_QUESTION, masker), wording_of(question)
     with ledger.transaction():
         if wording:
             found = rulings.settling(ledger, project.name, job, wording)

@@ -4,6 +4,7 @@ It is made of the clock, the job file, rule files and rulings. Nothing of an ear
 shown receipts begins to write them.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
@@ -70,7 +71,7 @@ def _checks(project: Project, job: Job, declared: Job) -> Iterator[str]:
     if job.checks:
         yield "The work counts only on what habeas then sees for itself. Never change a check or a rule file."
     yield from map(_check, job.checks, declared.checks)
-    for name in dict.fromkeys(getattr(check, "contract", None) for check in job.checks):
+    for name in dict.fromkeys(getattr(check, "contract", "") for check in job.checks):
         if name in project.contracts:
             keys = project.contracts[name].keys
             told = {key: value for key, value in keys.items() if key not in _UNTOLD}
@@ -82,8 +83,8 @@ def _checks(project: Project, job: Job, declared: Job) -> Iterator[str]:
 
 def _check(check: Check, declared: Check) -> str:
     wanted, *keys = _CHECKS.get(check.kind, ("a check of the operator's",))
-    # A text like {{task}} is a mark that the agent has to make. A fixed one may be the expected answer.
-    if check.kind == "file" and getattr(check, "contains", None) != getattr(declared, "contains", None):
+    # A text like {{task}} is a mark that the agent has to make. Any fixed word may be the expected answer.
+    if check.kind == "file" and re.fullmatch(r"(\{\{ *\w+ *\}\}|\W)+", getattr(declared, "contains", None) or ""):
         keys.append("contains")
     told = [f"{key} {_json(value)}" for key in keys if (value := getattr(check, key))]
     told += ["for each item"] if check.each else []

@@ -37,11 +37,11 @@ def fit_to_keep(text: str, what: str, limit: int, masker: Masker) -> str:
 
 
 def wording_of(question: str) -> str:
-    """The same for every spelling of one question."""
+    """The same for every spelling of one question. Give it unmasked, since a mask can stand for either of two names."""
     text = re.sub(_IDLE_SPACES, "", " ".join(narrow(question).split())).lstrip("¿¡ ").rstrip("?!.。…؟। ")
     parts = re.split(_UNIT, text)
     parts[::2] = map(str.lower, parts[::2])
-    return digest_of("".join(parts).encode())
+    return digest_of("".join(parts).encode(errors="replace"))
 
 
 def narrow(text: str) -> str:

@@ -21,6 +21,9 @@ _STEPS = {
     "job_file": "correct it, or retire it with `habeas watch --forget {project}`",
     "vanished": "put it back, or retire it with `habeas watch --forget {job}`",
     "tampered": "undo the change, or `habeas accept {job}`",
+    "task_failed": "see why with `habeas work {job} --list`, then `--retry` or `--drop`",
+    "bad_task": "mend or remove the file, then `habeas work {job} --once`",
+    "unworked": "start `habeas work {job}`",
     "auth": "log the agent in again, then `habeas run {job}`",
     "missed": "see that the machine is on and its scheduler starts the job; `habeas doctor` helps",
     "awaiting_send": "habeas watch --once",
@@ -71,7 +74,7 @@ def alert(kind: Kind, group: Sequence[Incident], standings: Mapping[str, Standin
     first = group[0]
     if first.topic == DIGEST:
         return first.detail.reasons[0].message
-    verdict, who = first.detail.verdict.upper(), names([incident.job for incident in group])
+    verdict, who = first.detail.verdict.upper(), names([*map(_whose, group)])
     codes = ", ".join(dict.fromkeys(code for incident in group for code in incident.detail.codes))
     headline = {
         "new": f"{verdict} {who}: {codes}",
@@ -82,7 +85,7 @@ def alert(kind: Kind, group: Sequence[Incident], standings: Mapping[str, Standin
     lines = [f"{headline} [{short_name(first.project)}]"]
     for incident in group[:_MOST_NAMED]:
         said = list(_lines(kind, incident, standings.get(incident.job)))
-        lines += said if len(group) == 1 else [f"{incident.job or 'the job file'}: {excerpt(said[0], 200)}"]
+        lines += said if len(group) == 1 else [f"{_whose(incident)}: {excerpt(said[0], 200)}"]
     if len(group) > _MOST_NAMED:
         lines.append(f"and {len(group) - _MOST_NAMED} more")
     if kind == "new" and first.detail.codes == ("missed",) and scheduler_in_doubt:
@@ -93,6 +96,10 @@ def alert(kind: Kind, group: Sequence[Incident], standings: Mapping[str, Standin
     return "\n".join(
         [*lines, f"Next: {next_step(first.project, first.job, first.detail) if alike else 'habeas status'}"]
     )
+
+
+def _whose(incident: Incident) -> str:
+    return incident.job or ("the project" if incident.of_proposal else "the job file")
 
 
 def _lines(kind: Kind, incident: Incident, job: Standing | None) -> Iterator[str]:

@@ -20,6 +20,10 @@ def question(ledger: Ledger, id: str) -> Question:
     raise HabeasError(f"habeas never issued the id {id} for a question; `habeas inbox` lists the open ones")
 
 
+def wording(ledger: Ledger, question: str) -> str:
+    return str(ledger.row("SELECT wording FROM questions WHERE id = ?", (question,))[0])
+
+
 def open_questions(ledger: Ledger) -> list[Question]:
     """Of every project, oldest first."""
     return list(_questions(ledger, "state = 'open'"))

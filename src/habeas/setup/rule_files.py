@@ -16,10 +16,10 @@ from habeas.system.files import read_start
 # These make a patch only beside another file's name. By itself, "update" or "patch" may well be the topic.
 _BEFORE = r"(patch|(hot)?fix|updated?|copy)( to| for| of)?"
 _AFTER = (
-    r"patch(es)?|(hot)?fix(es)?|updates?d?|changes|corrections?|revised|supplement|additions?|extra|overrides?"
+    r"patch(es)?|(hot)?fix(es)?|updates?d?|changes|corrections?|amendments?|revised|supplement|additions?|extra|overrides?"
     r"|new|old|final|latest|copy|(v|rev)?\d+|追加|修正|補足|改訂|変更|最新|コピー"
 )
-_PATCH_NAME = r"addend(um|a)|amendments?|errata|追補|追記|(patch|hotfix|fix|update|修正|パッチ) ?\d+|conflicted copy"
+_PATCH_NAME = r"addend(um|a)|errata|追補|追記|(amendment|patch|hotfix|fix|update|修正|パッチ) ?\d+|conflicted copy"
 _PATCH_TEXT = (
     r"(?im)^\W*(addendum|amendment|errata|patch|correction|update)(\s+to\s+.{0,60}(\brules?\b|\.md\b)|\s*#?\d)"
     r"|^\W*(this (\w+ )?)?(supersedes|overrides|amends|replaces|takes precedence over)\b.{0,60}"

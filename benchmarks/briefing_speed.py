@@ -1,0 +1,67 @@
+"""What the briefing adds to a run, and one `habeas ask`, each against the start of a bare Python.
+
+python benchmarks/briefing_speed.py
+"""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from common import HABEAS, PYTHON_START, execute, race
+from run_speed import AGENT, ROUNDS, report
+
+from habeas.briefing.rulings import enter
+from habeas.config.job import Project
+from habeas.ledger import Ledger
+
+JOB = f'[jobs.job]\ncommand = {json.dumps(AGENT)}\nchecks = [{{ kind = "file", path = "out.md" }}]\n'
+MAIN = "import sys; from habeas.cli import main; sys.exit(main())"
+# A module that stands in for the briefing's own, so that neither its import nor its work is paid for.
+UNBRIEFED = (
+    "import sys; sys.modules['habeas.runner.briefing'] = fake = type(sys)('fake');"
+    "fake.__getattr__ = lambda name: sys.modules['habeas.runner.aide'].Aide if name == 'Briefer' else None;"
+)
+
+
+def inside():
+    contenders = {
+        "python -c pass": lambda: execute(PYTHON_START),
+        "habeas ask, settled": lambda: execute([HABEAS, "ask", "And case 7?"]),
+    }
+    Path("times.json").write_text(json.dumps(race(contenders, ROUNDS)))
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        project, os.environ["HOME"] = Path(folder, "project"), folder
+        (project / "rules").mkdir(parents=True)
+        for name in "abc":
+            (project / "rules" / f"{name}.md").write_text("Bill in yen.\n" * 700)
+        (project / "plain.toml").write_text(JOB)
+        (project / "full.toml").write_text(f'project = "full"\n{JOB}rules = ["a", "b", "c"]')
+        asker = json.dumps([sys.executable, __file__, "--inside"])
+        (project / "asker.toml").write_text(f'project = "full"\n[jobs.asker]\ncommand = {asker}')
+        with Ledger(Path(folder, "state")) as ledger:
+            full = Project(name="full", folder=project, jobs={})
+            for number in range(100):
+                enter(ledger, full, "", f"Bill it at rate {number}.", "me", question=f"And case {number}?")
+        place = {"cwd": project, "env": {"PATH": os.environ["PATH"], "HOME": folder, "HABEAS_HOME": f"{folder}/state"}}
+
+        def run(code, config):
+            return lambda: execute([sys.executable, "-c", code, "run", "job", "--config", config], **place)
+
+        contenders = {
+            "python -c pass": lambda: execute(PYTHON_START, **place),
+            "a run with no briefing": run(UNBRIEFED + MAIN, "plain.toml"),
+            "a plain run": run(MAIN, "plain.toml"),
+            "3 rule files and 100 rulings": run(MAIN, "full.toml"),
+        }
+        report(race(contenders, ROUNDS))
+        execute([HABEAS, "run", "asker", "--config", "asker.toml"], expect=(3,), **place)
+        report(json.loads((project / "times.json").read_text()))
+
+
+if __name__ == "__main__":
+    inside() if "--inside" in sys.argv else main()
