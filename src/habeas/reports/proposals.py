@@ -2,7 +2,6 @@
 
 import base64
 import shlex
-import unicodedata
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from typing import Any
@@ -16,7 +15,7 @@ from habeas.system.clock import moment, time_at
 
 # More than this is not put on a screen or into JSON unasked.
 _SHOWN_BYTES = 256 << 10
-_PROOFS = {"accepted": "accepted, with no id", "id": "the receiver gave it an id", "read_back": "read back"}
+PROOFS = {"accepted": "accepted, with no id", "id": "the receiver gave it an id", "read_back": "read back"}
 _NEXT = {
     "pending": "habeas approve {id} [--edit]   or   habeas reject {id}",
     "withheld": "habeas approve {id}   sends it all the same",
@@ -68,12 +67,18 @@ class ProposalView:
             ],
         }
 
+    def caution(self) -> str | None:
+        """Why sending it all the same could deliver twice."""
+        undelivered = self._proposal.state in ("withheld", "failed")
+        other = proposals.on_same_occasion(self._ledger, self._proposal) if undelivered else None
+        return other and f"{other.id}, for the same slot or task, is {other.state}"
+
     def line(self, paint: Paint) -> str:
         """Where it stands now."""
         proposal, remark = self._proposal, self._steps[0].remark
         state = paint(proposal.state.upper(), "bold", COLOURS.get(proposal.state, "dim"))
         receipt = remark.receipt
-        proof = _PROOFS[receipt.proof] + (f" ({receipt.id})" if receipt.id else "") if receipt else ""
+        proof = PROOFS[receipt.proof] + (f" ({receipt.id})" if receipt.id else "") if receipt else ""
         until = proposals.paused_until(self._ledger, proposal) if proposal.state == "approved" else 0
         pause = f"its action is paused until {self._time(until):%Y-%m-%d %H:%M:%S %z}" if until > moment() else ""
         said = "; ".join(filter(None, (remark.message, proof, pause)))
@@ -83,8 +88,6 @@ class ProposalView:
 
     def page(self, paint: Paint, with_history: bool = False) -> Iterator[str]:
         proposal, frozen, remark, expiry = self._proposal, self._frozen, self._steps[0].remark, self._expiry()
-        undelivered = proposal.state in ("withheld", "failed")
-        other = proposals.on_same_occasion(self._ledger, proposal) if undelivered else None
         facts = {
             "from": f"{proposal.job} ({proposal.run})" + (f", delivering {frozen.delivers}" if frozen.delivers else ""),
             "goes to": frozen.destination,
@@ -93,7 +96,7 @@ class ProposalView:
             "agent's reason": frozen.why,
             "confidence": None if frozen.confidence is None else f"{frozen.confidence:g}",
             "expires": expiry and f"{expiry:%Y-%m-%d %H:%M %z}",
-            "take care": other and f"{other.id}, for the same slot or task, is {other.state}",
+            "take care": self.caution(),
             "cannot be sent": frozen.unsendable,
         }
         yield self.line(paint)
@@ -157,7 +160,8 @@ def _one_line(paint: Paint, text: str, *styles: str) -> str:
 
 def _visible(text: str) -> str:
     """A person can approve only what can be seen, so characters that take no room are spelled out."""
-    if text.isprintable():
+    if text.isascii():
         return text
-    hidden = ("Cf", "Zl", "Zp")
-    return "".join(f"<U+{ord(char):04X}>" if unicodedata.category(char) in hidden else char for char in text)
+    from habeas.reports.marking import UNSEEN, spell
+
+    return UNSEEN.sub(lambda found: f"<{spell(found[0])}>", text)

@@ -8,6 +8,7 @@ from datetime import timedelta
 from habeas.ledger import Ledger, runs
 from habeas.ledger.desk import Desk, died
 from habeas.model.checks import CheckResult
+from habeas.model.decisions import Outcome
 from habeas.model.durations import spell_duration
 from habeas.model.reasons import Reason, count, excerpt
 from habeas.model.record import Listed, Record
@@ -20,7 +21,7 @@ COLOURS = {
     "idle": "blue",
     "running": "blue",
 }
-_WITNESSES = {"agent": "made by the agent", "program": "the check program's word", "remote": "held by a remote"}
+WITNESSES = {"agent": "made by the agent", "program": "the check program's word", "remote": "held by a remote"}
 _SUMMARY_REASONS = 10
 _TAIL_LINES = 20
 
@@ -60,7 +61,7 @@ def detail(record: Record, lineage: Sequence[str], kept: Iterable[tuple[str, byt
         "Lineage": [[line] for line in lineage],
         "Proposals": _proposal_rows(record.proposals, paint),
         "Notes": _reason_rows(record.notes, "dim", paint),
-        "Run": [[paint(name, "dim"), paint(value)] for name, value in _facts(record) if value],
+        "Run": [[paint(name, "dim"), paint(value)] for name, value in facts_of(record) if value],
     }
     for title, rows in sections.items():
         if rows:
@@ -88,6 +89,12 @@ def cost(record: Record) -> str | None:
     if record.cost_usd is None:
         return None
     return f"{'about ' if record.usage.cost_estimated else ''}${record.cost_usd}"
+
+
+def seen_or_reported(outcome: Outcome, paint: Paint) -> str:
+    if outcome == "reported":
+        return paint("reported by the agent", "dim")
+    return paint(outcome, "blue" if outcome == "returned" else "red") + paint(", seen by habeas", "dim")
 
 
 def _headline(record: Record, paint: Paint) -> str:
@@ -118,13 +125,13 @@ def _check_rows(checks: Sequence[CheckResult], paint: Paint) -> list[list[str]]:
             paint(check.outcome, COLOURS[check.outcome]),
             check.kind,
             paint(check.compared)
-            + (paint(f" [{_WITNESSES[check.witness]}]", "dim") if check.outcome == "passed" else ""),
+            + (paint(f" [{WITNESSES[check.witness]}]", "dim") if check.outcome == "passed" else ""),
         ]
         for check in checks
     ]
 
 
-def _facts(record: Record) -> Iterator[tuple[str, str]]:
+def facts_of(record: Record) -> Iterator[tuple[str, str]]:
     usage, tokens = record.usage, record.usage.tokens
     yield "started", record.started_at.isoformat(" ", "seconds")
     yield "project", record.project

@@ -1,0 +1,63 @@
+"""Finds what a reader must be shown in a text: the characters that take no room, and a contract's violations."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+import regex
+
+from habeas.contracts.text import WHOLE, normalise
+from habeas.model.reasons import Reason
+from habeas.model.record import Record
+
+# The selector that merely colours the emoji before it is left alone.
+UNSEEN = regex.compile(
+    r"(?!(?<=\p{Extended_Pictographic})\ufe0f)[\p{Cf}\p{Zl}\p{Zp}\p{Cs}\p{Default_Ignorable_Code_Point}\u2800]"
+)
+
+
+def spell(character: str) -> str:
+    return f"U+{ord(character):04X}"
+
+
+def violations_in(record: Record, kept: str) -> list[Reason]:
+    """Those that the run's checks found in the output of that name."""
+    answer = "answer" if any(one.name == "answer" for one in record.kept) else "stdout"
+    kind, _, name = kept.partition(" ")
+    return [
+        reason
+        for check in record.checks
+        for reason in check.reasons
+        if reason.place
+        and (
+            kept == answer if check.kind == "output" else check.kind == kind and reason.message.startswith(f"{name}: ")
+        )
+    ]
+
+
+def marked(text: str, violations: Sequence[Reason]) -> Iterator[tuple[str, list[str]]]:
+    """The whole text in pieces, each with the codes of the violations that quote it."""
+    text = normalise(text)
+    starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0)) if violations else []
+    spans: list[tuple[int, int, list[str]]] = []
+    for start, end, code in sorted((*span, one.code) for one in violations if (span := _span(text, starts, one))):
+        if spans and start < spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]), list(dict.fromkeys([*spans[-1][2], code])))
+        else:
+            spans.append((start, end, [code]))
+    at = 0
+    for start, end, codes in spans:
+        yield from ((text[at:start], []), (text[start:end], codes))
+        at = end
+    yield text[at:], []
+
+
+def _span(text: str, starts: Sequence[int], violation: Reason) -> tuple[int, int] | None:
+    """Masking a secret moves what follows it, so the place says only where to begin looking for the quotation."""
+    if violation.place == WHOLE or not (words := (violation.quote or "").removesuffix("…").split()):
+        return None
+    quote, tries = regex.compile(r"\s+".join(map(regex.escape, words))), [0]
+    if (place := regex.fullmatch(r"(\d+):(\d+)", violation.place or "")) and int(place[1]) < len(starts):
+        line = starts[int(place[1]) - 1]
+        tries = [line + int(place[2]) - 1, line, 0]
+    found = next(filter(None, (quote.search(text, at) for at in tries)), None)
+    return found.span() if found else None
