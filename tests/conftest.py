@@ -6,6 +6,7 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("harness")
 
+from cluster import cluster  # noqa: E402, F401
 from harness import project, receiver  # noqa: E402, F401
 
 # A suite that is started in the background or under nohup inherits these as ignored, and habeas would respect that.

@@ -1,6 +1,7 @@
 """Drives the installed `habeas` command as a user would: a job file, a scripted agent, a loopback receiver."""
 
 import json
+import os
 import shutil
 import subprocess
 import sysconfig
@@ -148,8 +149,12 @@ class Receiver:
 
 
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
+def project(tmp_path, request):
+    """With HABEAS_TEST_DB=postgres its ledger is in PostgreSQL, unless the test is about the SQLite file itself."""
+    project = Project(tmp_path)
+    if os.environ.get("HABEAS_TEST_DB") and not request.node.get_closest_marker("sqlite"):
+        project.env["HABEAS_DB"] = request.getfixturevalue("cluster").new_ledger(password=False)
+    return project
 
 
 @pytest.fixture

@@ -22,6 +22,8 @@ UNVERIFIED = frozenset(
     {
         "overlap",
         "disk_full",
+        "host_silent",
+        "not_recorded",
         "no_status",
         "unproven_stand_down",
         "idle_too_long",

@@ -14,6 +14,7 @@ from habeas.model.errors import BadKeys, UsageError, suggest
 from habeas.model.keys import S, build
 from habeas.system.clock import find_zone
 from habeas.system.files import is_pattern, matching
+from habeas.system.fleet import host_name
 
 if TYPE_CHECKING:
     from habeas.config.action import Action
@@ -96,7 +97,7 @@ class _Loader:
                 self._known("servers", [(path, f"actions.{name}.server", table["server"])], declared)
         servers = {name: server for name in declared if (server := self._server(name, *declared[name]))}
         return Project(
-            name=top.project or str(self._path.resolve()),
+            name=top.project.replace("{{host}}", host_name()) if top.project else str(self._path.resolve()),
             folder=self._folder,
             files=tuple(path.resolve() for path in parts),
             timezone=top.timezone,
