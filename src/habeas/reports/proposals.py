@@ -82,7 +82,7 @@ class ProposalView:
         until = proposals.paused_until(self._ledger, proposal) if proposal.state == "approved" else 0
         pause = f"its action is paused until {self._time(until):%Y-%m-%d %H:%M:%S %z}" if until > moment() else ""
         said = "; ".join(filter(None, (remark.message, proof, pause)))
-        return f"{paint(proposal.id, 'bold')} {state} " + _one_line(
+        return f"{paint(proposal.id, 'bold')} {state} " + one_line(
             paint, f"{proposal.action}{': ' if said else ''}{said}"
         )
 
@@ -101,20 +101,20 @@ class ProposalView:
         }
         yield self.line(paint)
         yield from table(
-            [[paint(name, "dim"), _one_line(paint, fact)] for name, fact in facts.items() if fact], indent=2
+            [[paint(name, "dim"), one_line(paint, fact)] for name, fact in facts.items() if fact], indent=2
         )
         for name, part in sorted(self.parts().items(), key=lambda item: item[0] != "input"):
             yield from self._quoted(name, part, paint)
         if reply := remark.receipt.reply if remark.receipt else remark.reply:
             yield paint("  The receiver's reply", "bold")
-            yield from _ruled(reply, paint)
+            yield from ruled(reply, paint)
         if with_history:
             yield paint("  History", "bold")
             rows = [
                 [
                     f"{step.at.astimezone(self._zone):%Y-%m-%d %H:%M:%S}",
                     step.state,
-                    _one_line(paint, " ".join(filter(None, (step.by and f"by {step.by}", step.remark.message)))),
+                    one_line(paint, " ".join(filter(None, (step.by and f"by {step.by}", step.remark.message)))),
                 ]
                 for step in reversed(self._steps)
             ]
@@ -128,8 +128,8 @@ class ProposalView:
         facts = [part.name, count(part.size, "byte")]
         if text is None:
             facts.append(f"not shown; get it with: habeas show {self._proposal.id} --output {shlex.quote(name)}")
-        yield paint(f"  {title} ", "bold") + _one_line(paint, f"({', '.join(filter(None, facts))})", "dim")
-        yield from _ruled(text, paint) if text else ()
+        yield paint(f"  {title} ", "bold") + one_line(paint, f"({', '.join(filter(None, facts))})", "dim")
+        yield from ruled(text, paint) if text else ()
 
     def _content(self, part: Part) -> dict[str, str]:
         return readable(blobs.get(self._ledger, part.digest)) if part.size <= _SHOWN_BYTES else {}
@@ -149,12 +149,12 @@ def readable(content: bytes) -> dict[str, str]:
         return {"base64": base64.b64encode(content).decode()}
 
 
-def _ruled(text: str, paint: Paint) -> Iterator[str]:
+def ruled(text: str, paint: Paint) -> Iterator[str]:
     """Behind a rule, so that no line of it can pass for one of habeas's."""
     return (f"  | {paint(_visible(line.removesuffix(chr(13))))}" for line in text.removesuffix("\n").split("\n"))
 
 
-def _one_line(paint: Paint, text: str, *styles: str) -> str:
+def one_line(paint: Paint, text: str, *styles: str) -> str:
     return paint(_visible(text.replace("\n", " ")), *styles)
 
 

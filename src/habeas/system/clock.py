@@ -2,7 +2,7 @@
 
 import sys
 import time
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 
 def find_zone(name: str | None) -> tzinfo | None:
@@ -63,6 +63,15 @@ def moment_of(when: datetime) -> int:
 
 def time_at(at: int, zone: tzinfo | None = UTC) -> datetime:
     return datetime.fromtimestamp(at / 1e6, UTC).astimezone(zone)
+
+
+def read_date(text: str) -> date | None:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        return None
+    # Some systems have no local time outside these years.
+    return day if 1971 <= day.year <= 2999 else None
 
 
 def slept() -> float:
