@@ -10,7 +10,7 @@ from habeas.gate.outlet import Outlet
 from habeas.gate.states import move, rejudge, sweep
 from habeas.ledger import Ledger, blobs, proposals
 from habeas.ledger.chain import append
-from habeas.ledger.events.proposals import ProposalJoined, ProposalKeyed, ProposalRefused, Proposed
+from habeas.ledger.events.proposals import ProposalJoined, ProposalKeyed, ProposalLeft, ProposalRefused, Proposed
 from habeas.model.ids import new_id
 from habeas.model.proposals import Frozen, Proposal, Remark
 from habeas.model.reasons import Reason
@@ -58,7 +58,7 @@ class Intake:
             identity = self._digest(identity, request.delivers)
         key = self._digest(request.action, request.key) if request.key else None
         # A task's proposal may have begun as another's, so the task is remembered by a key, and not by who was first.
-        task_key = self._digest(identity, record.job, record.task) if record.task else None
+        task_key = self._digest(identity, record.job, record.task_key) if record.task_key else None
         occasion = self._digest(request.action, record.job, request.occasion) if request.occasion else None
         if not self._counts:
             # What a dead run left `held` or `sending` must not be taken for something that is going on.
@@ -96,6 +96,19 @@ class Intake:
             self._counts[request.action] += 1
             self._size += size
         return proposal, repeat
+
+    def withdraw(self, ledger: Ledger, why: str) -> dict[str, str]:
+        """The run no longer stands for what it has proposed. One that it proposes again, it takes over again."""
+        with ledger.transaction():
+            mine, moved = proposals.of_run(ledger, self._record.id), []
+            for proposal in mine:
+                append(ledger, ProposalLeft(proposal=proposal.id, run=self._record.id))
+                if proposal.state == "held" and proposal.run == self._record.id:
+                    expires = moment(self._outlets[proposal.action].action.expires)
+                    moved.append(move(ledger, proposal, "withheld", why, expires=expires))
+            rejudge(ledger, moved)
+        self._counts.clear()
+        return {proposal.id: proposal.action for proposal in mine}
 
     def refuse(self, ledger: Ledger, message: str) -> None:
         """Records a refusal. `message` is masked."""

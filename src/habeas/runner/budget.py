@@ -1,6 +1,6 @@
-"""Caps on money. A cost is known only when its run ends, so a cap stops the next run, never the present one."""
+"""Caps on money. A cost is known only when the agent ends, so a cap stops its next start, never the present one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, time
 from decimal import Decimal
 
@@ -25,8 +25,19 @@ def require_measurable(job: Job) -> None:
         )
 
 
-def over_budget(ledger: Ledger, project: Project, record: Record, edited_since: Callable[[str], bool]) -> Reason | None:
-    """`edited_since` tells whether the job was edited after a given run."""
+def stops_repair(ledger: Ledger, project: Project, record: Record, costs: Sequence[Decimal | None]) -> Reason | None:
+    """`costs` are those of the run's attempts so far. An unknown one counts as the dearest that is known."""
+    booked = jobs.standing(ledger, project.name, record.job).dearest
+    known = [cost for cost in (*costs, booked) if cost is not None]
+    if not known:
+        return Reason("budget", f"the cap cannot be enforced on a repair, because no cost was reported; {_REMEDY}")
+    so_far = sum((max(map(Decimal, known)) if cost is None else cost for cost in costs), Decimal(0))
+    # In a day's sum, the ledger already counts a run that is going on as the dearest.
+    return _reached(ledger, project, record, so_far - Decimal(booked or 0), so_far)
+
+
+def _reached(ledger: Ledger, project: Project, record: Record, today: Decimal, unverified: Decimal) -> Reason | None:
+    """The two sums are added to what the ledger holds for the day, and since the last verified run."""
     job, own = project.jobs[record.job], jobs.standing(ledger, project.name, record.job)
     # The day's start may have had another offset than now.
     midnight = clock.moment_of(datetime.combine(record.started_at.date(), time(), clock.find_zone(project.timezone)))
@@ -35,12 +46,23 @@ def over_budget(ledger: Ledger, project: Project, record: Record, edited_since: 
         (job.max_usd_per_day, record.job, [own]),
         (project.max_usd_per_day, "the project", everyone),
     ):
-        if cap and (spent := sum(jobs.spent_from(ledger, one, midnight) for one in scope)) >= Decimal(str(cap)):
+        if cap and (spent := sum((jobs.spent_from(ledger, one, midnight) for one in scope), today)) >= Decimal(
+            str(cap)
+        ):
             reached = f"{whose} has spent {dollars(spent)} today, and its max_usd_per_day is {dollars(cap)}"
             return Reason("budget", f"{reached}; no agent is started until tomorrow, unless you raise that")
-    if (cap := job.max_usd_since_verified) and own.spent >= Decimal(str(cap)):
-        reached = f"{record.job}: {spending(own)}, and max_usd_since_verified is {dollars(cap)}"
+    if (cap := job.max_usd_since_verified) and own.spent + unverified >= Decimal(str(cap)):
+        spent_since = f"{dollars(own.spent + unverified)} spent with no verified run" if unverified else spending(own)
+        reached = f"{record.job}: {spent_since}, and max_usd_since_verified is {dollars(cap)}"
         return Reason("budget", f"{reached}; mend the job, then raise that or have a run verified with --observe")
+    return None
+
+
+def over_budget(ledger: Ledger, project: Project, record: Record, edited_since: Callable[[str], bool]) -> Reason | None:
+    """`edited_since` tells whether the job was edited after a given run."""
+    job = project.jobs[record.job]
+    if reason := _reached(ledger, project, record, Decimal(0), Decimal(0)):
+        return reason
 
     def silent(name: str) -> Record | None:
         """A run that ended well and gave no cost. One that crashed shows nothing either way, unless they all do."""

@@ -25,6 +25,8 @@ class Draft:
         self.record, self.seen = record, seen
         # Masked output for the ledger to keep, by name.
         self.kept: dict[str, bytes] = {}
+        # For each check, the digests with which it passed in the last verified run.
+        self.passed_before: Sequence[Sequence[str]] = ()
 
     def update(self, **changes: Any) -> None:
         self.record = replace(self.record, **changes)
@@ -40,16 +42,34 @@ class Draft:
 
     def look_before(self, last_verified: Record | None) -> list[Baseline]:
         checks, scene = self._setting.job.checks, self._setting.scene
-        passed = self._setting.passed_in(last_verified) if last_verified else [()] * len(checks)
+        self.passed_before = passed = self._setting.passed_in(last_verified) if last_verified else [()] * len(checks)
         seen = {at: look_before(checks[at], scene, passed[at]) for at in self._order(agents_first=False)}
         return [seen[at] for at in range(len(checks))]
 
-    def look_after(self, baselines: Sequence[Baseline], instead: Instead = lambda _: None) -> None:
-        """Observes the checks, less those for which `instead` has a result."""
-        checks = self._setting.job.checks
-        seen = {
-            at: instead(checks[at]) or self._look(checks[at], baselines[at]) for at in self._order(agents_first=True)
-        }
+    def hear(self, answer: str) -> verdict.Status | None:
+        """Gives the checks the agent's final answer, and returns its status line."""
+        line = verdict.read_status(answer)
+        above = answer.rstrip().rpartition("\n")[0] if line else answer
+        # A compulsory line is part of the protocol and not of the text, and no line is an answer by itself.
+        self._setting.scene.final_answer = above if self._setting.job.status_line or not above.strip() else answer
+        return line
+
+    def look_after(
+        self,
+        baselines: Sequence[Baseline],
+        instead: Instead = lambda _: None,
+        between: Callable[[], None] | None = None,
+    ) -> None:
+        """Observes the checks, less those for which `instead` has a result.
+
+        `between` is called once what the agent makes has been seen, if there is any other check.
+        """
+        checks, seen = self._setting.job.checks, {}
+        for at in self._order(agents_first=True):
+            if between and checks[at].witness != "agent":
+                between()
+                between = None
+            seen[at] = instead(checks[at]) or self.look(checks[at], baselines[at])
         self.update(checks=tuple(seen[at] for at in range(len(checks))))
 
     def _order(self, agents_first: bool) -> list[int]:
@@ -57,7 +77,7 @@ class Draft:
         checks = self._setting.job.checks
         return sorted(range(len(checks)), key=lambda at: (checks[at].witness == "agent") != agents_first)
 
-    def _look(self, check: Check, baseline: Baseline) -> CheckResult:
+    def look(self, check: Check, baseline: Baseline) -> CheckResult:
         """Observes a check, and keeps the output that failed it."""
         result, kept = look(check, self._setting.scene, baseline)
         masker = self._setting.masker

@@ -77,7 +77,8 @@ class Inputs(Aide):
             yield
         finally:
             for name, read in zip(self._paths, reads.finish(), strict=True):
-                self._offered[name] = replace(self._offered[name], read=read)
+                # What an earlier attempt read stays read.
+                self._offered[name] = replace(self._offered[name], read=self._offered[name].read or read)
             self._draft.update(inputs=tuple(self._offered.values()))
 
     def judge(self) -> None:

@@ -31,7 +31,7 @@ def recheck(ledger: Ledger, run: str) -> Record:
     record = replace(
         first, **fresh, verdict=None, reasons=(), notes=(), usage=Usage(), cost_usd=None, kept=(), proposals=()
     )
-    draft = Draft(setting, record, case.observed)
+    draft = Draft(setting, replace(record, attempts=()), case.observed)
 
     setting.scene.writer = first.usage.model
     setting.scene.rejected = _rejected(ledger, first)
@@ -88,5 +88,5 @@ def _case(ledger: Ledger, first: Record) -> Case:
     if first.stance in ("refused", "skipped") or any(reason.code == "interrupted" for reason in first.reasons):
         raise UsageError(f"{first.id} has no baseline, because its agent did not start or the run was interrupted")
     raise UsageError(
-        f"the baseline of {first.id} was not kept, because its checks spell out a secret or the disk was full"
+        f"the baseline of {first.id} was not kept: its job has a canary, a check spells a secret, or the disk was full"
     )

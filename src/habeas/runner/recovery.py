@@ -10,11 +10,12 @@ from habeas.config.job import Job, Project
 from habeas.ledger import Ledger, projects, runs
 from habeas.ledger.desk import Desk, died
 from habeas.model.errors import UsageError
-from habeas.model.record import Record, with_account
+from habeas.model.record import Attempt, Record, with_account
 from habeas.runner.agent import Agent
+from habeas.runner.agent.papers import clear_papers_of
 from habeas.runner.fingerprints import Guard
 from habeas.runner.setting import Setting
-from habeas.runner.supervise import STREAMS
+from habeas.runner.supervise import STREAMS, spool_name
 from habeas.system.clock import find_zone
 from habeas.system.processes import members
 from habeas.system.processes.launch import GRACE_SECONDS
@@ -22,9 +23,10 @@ from habeas.system.redact import redact
 
 
 def close_dead_runs(ledger: Ledger, setting: Setting, guard: Guard, job: str) -> None:
-    """Call it with the job's lock held: a run that is still open has then died, unless it observes without the lock."""
+    """Call it with the job's lock held: a run that is still open has then died, unless it can do without the lock."""
     for record in runs.unfinished(ledger, setting.project.name, job):
-        if record.mode == "enforce" or not Desk(ledger, record.id).occupied():
+        locked = record.mode == "enforce" and not (setting.job.queue or record.task_file)
+        if locked or not (Desk(ledger, record.id).occupied() or runs.find(ledger, record.id).verdict):
             _close(ledger, record, setting, guard)
 
 
@@ -43,20 +45,39 @@ def close_if_dead(ledger: Ledger, record: Record, project: Project | None) -> bo
     return True
 
 
-def _close(ledger: Ledger, record: Record, setting: Setting | None, guard: Guard | None) -> None:
-    desk, kept = Desk(ledger, record.id), {}
-    if record.mode == "enforce":
-        # If its keeper died too, the agent may be working still.
-        members.end(partial(members.tagged, record.id), GRACE_SECONDS)
+def _as_far_as_it_got(record: Record, desk: Desk, setting: Setting | None) -> tuple[Record, dict[str, bytes]]:
+    """The record with the attempts and costs that its desk shows, and the output to keep."""
+    from habeas.runner.attempts import Attempts, of_attempt
+
+    def spooled(start: int) -> dict[str, bytes]:
+        paths = {name: desk.spool(spool_name(name, start)) for name in STREAMS.values()}
+        return {name: path.read_bytes() for name, path in paths.items() if path.exists()}
+
     if setting:
         agent = Agent(setting.job, setting.job.command, setting.scene.cwd, setting.env, True)
     else:
         agent = Agent(Job(), record.command, Path(record.project), {}, True)
+    attempts = Attempts.saved(desk)
+    kept = spooled(attempts.starts if attempts else 1)
     for stream, name in STREAMS.items():
-        with suppress(FileNotFoundError):
-            kept[name] = desk.spool(name).read_bytes()
-            agent.feed(stream, kept[name])
-    record = with_account(died(record), agent.account(None))
+        agent.feed(stream, kept.get(name, b""))
+    record = with_account(record, agent.account(None))
+    if not attempts:
+        return record, kept
+    for start, attempt in enumerate((one for one in attempts.returned if one.returned_by == "rerun"), 1):
+        kept |= of_attempt(attempt.number, spooled(start))
+    attempts.usages.append(record.usage)
+    last = Attempt(number=len(attempts.returned) + 1, reasons=record.reasons, cost_usd=record.cost_usd)
+    return attempts.booked(record, last, died=True), kept
+
+
+def _close(ledger: Ledger, record: Record, setting: Setting | None, guard: Guard | None) -> None:
+    desk = Desk(ledger, record.id)
+    if record.mode == "enforce":
+        # If its keeper died too, the agent may be working still.
+        members.end(partial(members.tagged, record.id), GRACE_SECONDS)
+    clear_papers_of(record.id)
+    record, kept = _as_far_as_it_got(died(record), desk, setting)
 
     before = runs.fingerprints_of(ledger, record.id)
     # With no job file to compare, nothing is cleared. The job's next run lifts the hold if all is as it was.

@@ -25,10 +25,12 @@ from habeas.runner.setting import Setting
 from habeas.runner.supervise import Work, supervise
 from habeas.system import clock
 from habeas.system.interrupts import Interrupted, Interrupts
-from habeas.verdict import Observed, lowest, read_status
+from habeas.verdict import Observed, lowest
 
 if TYPE_CHECKING:
     from habeas.runner.changes import Before
+    from habeas.runner.queue.claim import Claim
+    from habeas.runner.repair import Repairs
 
 
 class Run:
@@ -39,7 +41,15 @@ class Run:
     """
 
     def __init__(
-        self, project: Project, name: str, *, observe: bool = False, task: str | None = None, echo: bool = False
+        self,
+        project: Project,
+        name: str,
+        *,
+        observe: bool = False,
+        task: str | None = None,
+        echo: bool = False,
+        claim: "Claim | None" = None,
+        interrupts: Interrupts | None = None,
     ) -> None:
         if not project.job(name).command:
             raise UsageError(f"{name} has no `command`, so it runs somewhere else; `habeas watch` observes its checks")
@@ -57,6 +67,7 @@ class Run:
             date=now.date().isoformat(),
             started_at=now,
         )
+        record, self._claim = claim.put_in(record) if claim else record, claim
         self._id, self._job = record.id, (project.name, name)
         self._setting = setting = Setting(project, record)
         env = setting.confinement.environment(setting.env)
@@ -66,10 +77,11 @@ class Run:
         self._draft.update(command=tuple(self._agent.argv), enforced=setting.confinement.enforced)
         self._requests = Requests(setting, self._draft)
         self._aides: list[Aide] = []
-        self._observe, self._echo, self._interrupts = observe, echo, Interrupts()
+        self._observe, self._echo, self._interrupts = observe, echo, interrupts or Interrupts()
         self._baselines: list[Baseline] = []
         self._changed: runs.Fingerprints = {}
         self._work: Work | None = None
+        self._repairs: Repairs | None = None
 
     def go(self) -> Record:
         """Raises LedgerError if the run cannot be recorded. If that is so at the start, the agent is not started."""
@@ -77,7 +89,7 @@ class Run:
             with self._interrupts, Ledger() as self._ledger:
                 self._requests.ledger = self._ledger
                 self._desk = Desk(self._ledger, self._id)
-                self._admission = Admission(self._ledger, self._setting, self._draft)
+                self._admission = Admission(self._ledger, self._setting, self._draft, self._interrupts, self._claim)
                 with ExitStack() as locks:
                     if self._admission.admit(self._desk, locks):
                         self._conduct()
@@ -118,6 +130,8 @@ class Run:
                 draft.note(Reason("stopped_by_hand", "it was stopped at a terminal, so nobody is alerted"))
         elif draft.seen.stance in ("ran", "stood_down"):
             stored = case.pack(setting.project, draft.record.job, self._baselines, draft.seen, setting.masker)
+        if self._repairs:
+            self._repairs.close()
         try:
             self._record_end(stored)
         except DiskFull as error:
@@ -128,7 +142,7 @@ class Run:
             post.send(self._ledger, lambda: self._interrupts.received)
 
     def _attend(self) -> None:
-        draft, interrupts, guard, inputs = self._draft, self._interrupts, self._admission.guard, self._admission.inputs
+        draft, interrupts, inputs = self._draft, self._interrupts, self._admission.inputs
         last = runs.last_verified(self._ledger, *self._job)
         with interrupts.calling(interrupts.abort):
             no_work = draft.finds_no_work() or bool(inputs and inputs.finds_no_work())
@@ -136,16 +150,32 @@ class Run:
                 draft.see(stance="skipped")
                 return
             self._baselines = draft.look_before(last)
-        self._aides = [*filter(None, [inputs]), *aides_of(self._ledger, self._setting, draft)]
+        self._aides = [*filter(None, [inputs, self._admission.task]), *aides_of(self._ledger, self._setting, draft)]
+        self._requests.aides = self._aides
         if not all(aide.hand_to(self._agent) for aide in self._aides):
             return
 
         folder_before = self._look_at_folder()
+        if self._setting.job.repair and not self._observe:
+            from habeas.runner.repair import Repairs
+
+            self._repairs = Repairs(self._requests, self._agent, self._admission.guard, self._desk, self._baselines)
+        self._attempt(no_work)
+        while self._repairs and not interrupts.received and self._repairs.again():
+            self._attempt(no_work)
+        if folder_before and draft.seen.stance == "ran":
+            with interrupts.calling(interrupts.abort):
+                draft.kept |= folder_before.kept()
+
+    def _attempt(self, no_work: bool) -> None:
+        draft, interrupts, guard = self._draft, self._interrupts, self._admission.guard
         with ExitStack() as watching:
             for aide in self._aides:
                 watching.enter_context(aide.watching())
             work = self._supervise(self._desk)
         self._take_in(work, no_work)
+        if self._repairs:
+            self._repairs.take_in(work)
         # Before the checks run again, so that a rigged one is never run and cannot put itself back.
         self._changed = guard.changed()
         if self._changed:
@@ -156,8 +186,10 @@ class Run:
             elif draft.seen.stance == "ran":
                 idle = draft.record.idle_checks
                 draft.note(*(reason for result in idle if result.outcome == "error" for reason in result.reasons))
-                draft.look_after(self._baselines, self._spoiled)
-                draft.kept |= folder_before.kept() if folder_before else {}
+                if self._repairs:
+                    self._repairs.look(self._spoiled)
+                else:
+                    draft.look_after(self._baselines, self._spoiled)
 
     def _look_at_folder(self) -> "Before | None":
         """For `habeas init`, while the job's checks are yet to be written."""
@@ -177,15 +209,15 @@ class Run:
             self._requests,
             self._aides,
             self._echo,
+            *((self._repairs.starts, self._repairs.seconds_left) if self._repairs else ()),
         )
         return self._work
 
     def _take_in(self, work: Work, no_work: bool) -> None:
         draft, account, job, scene = self._draft, work.account, self._setting.job, self._setting.scene
-        line, answer = read_status(account.answer), account.answer
-        status, above = lowest(self._requests.reported, line), answer.rstrip().rpartition("\n")[0] if line else answer
-        # A compulsory line is part of the protocol and not of the text, and no line is an answer by itself.
-        scene.final_answer = None if account.answer_cut else above if job.status_line or not above.strip() else answer
+        status = lowest(self._requests.reported, draft.hear(account.answer))
+        if account.answer_cut:
+            scene.final_answer = None
         scene.writer = account.usage.model
         if not work.ended.not_started:
             stood_down = status and status.word == "STAND-DOWN"

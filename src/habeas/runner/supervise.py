@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from habeas.runner.capture import KEPT_HALF, Capture
 from habeas.runner.environment import withheld
 from habeas.runner.setting import Setting
 from habeas.system import processes
-from habeas.system.channel.server import Channel
+from habeas.system.channel.server import Channel, Handler, Later
 from habeas.system.interrupts import Interrupts
 
 STREAMS = {processes.STDOUT: "stdout", processes.STDERR: "stderr"}
@@ -39,13 +39,16 @@ def supervise(
     agent: Agent,
     desk: Desk | None,
     interrupts: Interrupts,
-    requests: Callable[[bytes], bytes],
+    requests: Handler,
     aides: Sequence[Aide],
     echo: bool,
+    start: int = 1,
+    seconds_left: float | None = None,
 ) -> Work:
+    """`start` counts the agent's starts in this run, which share the job's time-out."""
     job, observe = setting.job, record.mode == "observe"
     captures = {
-        stream: Capture(setting.masker, desk.spool(name) if desk else None, stream if echo else None)
+        stream: Capture(setting.masker, desk.spool(spool_name(name, start)) if desk else None, stream if echo else None)
         for stream, name in STREAMS.items()
     }
     default_stdin = None if observe else Path(os.devnull)
@@ -54,7 +57,7 @@ def supervise(
         cwd=setting.scene.cwd,
         env=agent.env,
         run=record.id,
-        timeout=job.timeout.total_seconds(),
+        timeout=job.timeout.total_seconds() if seconds_left is None else max(seconds_left, 0.001),
         stdin=setting.scene.path(job.stdin) if job.stdin else default_stdin,
         hands_off=observe,
         end_mark=desk.end_mark if desk else None,
@@ -70,6 +73,15 @@ def supervise(
             aide.hear(stream, chunk)
         captures[stream].add(chunk)
 
+    def overheard(request: bytes, reply: bytes) -> bytes:
+        for aide in aides:
+            aide.overhear(request, reply)
+        return reply
+
+    def answer(request: bytes) -> bytes | Later:
+        reply = requests(request)
+        return (lambda: overheard(request, reply())) if callable(reply) else overheard(request, reply)
+
     with ExitStack() as stack:
         try:
             launch = stack.enter_context(agent.handed(launch))
@@ -84,7 +96,7 @@ def supervise(
             tree = processes.start(
                 setting.confinement.confine(msgspec.structs.replace(launch, env={**launch.env, **channel.env}))
             )
-            stack.enter_context(channel.serving(requests))
+            stack.enter_context(channel.serving(answer))
         with interrupts.calling(tree.stop):
             ended = tree.wait(take)
     account = agent.account(ended.status)
@@ -107,6 +119,10 @@ def supervise(
     elif ended.status and not (stopped or interrupts.received):
         faults.append(_exit_status(ended.status, kept["stderr"]))
     return Work(ended, account, faults, [*account.notes, *_notes(setting, ended, observe)], kept)
+
+
+def spool_name(stream: str, start: int) -> str:
+    return stream if start == 1 else f"{stream}.{start}"
 
 
 def _exit_status(status: int, stderr: bytes) -> Reason:

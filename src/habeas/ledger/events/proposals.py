@@ -57,6 +57,18 @@ class ProposalJoined(Event, frozen=True, kw_only=True):
         ledger.execute("INSERT INTO run_proposals VALUES (?, ?, ?, ?, ?)", values)
 
 
+class ProposalLeft(Event, frozen=True, kw_only=True):
+    """The attempt that made this proposal failed, so it no longer bears on the run, nor the run on it."""
+
+    kind = "proposal_left"
+
+    proposal: str
+    run: str
+
+    def apply(self, ledger: Ledger, seq: int, at: int) -> None:
+        ledger.execute("DELETE FROM run_proposals WHERE run = ? AND proposal = ?", (self.run, self.proposal))
+
+
 class ProposalMoved(Event, frozen=True, kw_only=True):
     kind = "proposal_moved"
 

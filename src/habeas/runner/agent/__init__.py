@@ -69,15 +69,21 @@ class Agent:
         """The text reaches the agent as the file HABEAS_BRIEFING, and with `agent` as instructions to the model."""
         self.extras.briefing = text
 
+    def restart(self, reasons: str) -> None:
+        """Makes it ready to be started again, and to be told what it has to put right."""
+        self.extras.reasons = self.env["HABEAS_REPAIR"] = reasons
+        self._stderr, self._cut = b"", False
+        if self._launch and self._listener:
+            self._listener = type(self._listener)(self._launch)
+
     @contextmanager
     def handed(self, launch: processes.Launch) -> Iterator[processes.Launch]:
         """The launch with the extras, whose files last as long as the block. Entering it may raise OSError."""
         extras, papers = self.extras, Papers(self.extras.run)
         argv, env, stdin = list(launch.argv), dict(launch.env), launch.stdin
         try:
-            for name, text in (("briefing", extras.briefing), ("repair", extras.reasons)):
-                if text:
-                    env[f"HABEAS_{name.upper()}"] = str(papers.add(f"{name}.md", text))
+            if extras.briefing:
+                env["HABEAS_BRIEFING"] = str(papers.add("briefing.md", extras.briefing))
             if self._launch and self._launch.program and not self._observe:
                 from habeas.runner.agent.handover import Handover
 
@@ -131,7 +137,8 @@ class Agent:
         self._launch = launch = Launch(
             self._keys, program, self.argv, self._cwd, self.env, self._observe, self.extras.servers
         )
-        self.argv, self.env, self.folders = launch.argv, launch.env, launch.folders
+        self.argv, self.env = launch.argv, launch.env
+        self.folders += launch.folders
         self._listener = Listener(launch)
         return self._listener
 

@@ -82,7 +82,9 @@ def _codex(handover: Handover) -> None:
         else:
             launch.add(f"--config=developer_instructions={_toml(text)}")
     for name, command in handover.servers().items():
-        keys = {"command": command[0], "args": command[1:], "default_tools_approval_mode": "approve"}
+        keys: dict[str, object] = {"command": command[0], "args": command[1:], "default_tools_approval_mode": "approve"}
+        # habeas keeps each server's own time-out, which Codex's short ones would cut into.
+        keys |= {"startup_timeout_sec": 600, "tool_timeout_sec": 86400}
         launch.add(*(f"--config=mcp_servers.{name}.{key}={_toml(value)}" for key, value in keys.items()))
     # Only that flag lets a hook in, and it would let in a project's unvetted hooks too. So it is the user's to give.
     trusts_hooks = launch.has("--dangerously-bypass-hook-trust")

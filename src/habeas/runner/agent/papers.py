@@ -7,7 +7,7 @@ from habeas.system.channel import temp_folders
 
 
 class Papers:
-    """A private folder, made with its first file. Without `tempfile`, which would cost every run a tenth of its time."""
+    """A private folder, made with its first file. Not by `tempfile`, which is slow to import."""
 
     def __init__(self, run: str) -> None:
         self._name = f"habeas-{run}-{os.urandom(4).hex()}"

@@ -1,0 +1,28 @@
+"""From inside a run: an agent program's stop hook. With `repair`, it hands back what is wrong with the work so far.
+
+It reads the hook's JSON on stdin. It always exits 0, since the programs take status 2 as an order to go on working.
+"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from habeas.model.errors import HabeasError
+from habeas.system.channel.client import ask_supervisor
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--run", metavar="ID", help="the run, for a process that has lost its environment")
+
+
+def main(args: Namespace) -> int:
+    event = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+    try:
+        # Passed on unread, which spares the import of a JSON parser.
+        reply = ask_supervisor(b'{"verb": "hook"}\n' + event, args.run)
+    except HabeasError as error:
+        reply = b"1" + str(error).encode()
+    if reply.startswith(b"0"):
+        print(reply[1:].decode())
+    else:
+        print(f"habeas: {reply[1:].decode()}", file=sys.stderr)
+    return 0
