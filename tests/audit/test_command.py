@@ -111,8 +111,12 @@ def test_a_broken_transcript_stops_no_other_and_is_never_a_pass(project):
 
 
 def test_a_wrong_path_or_format_says_so(project):
-    project.write("empty/notes.txt", "hello")
-    for path, said in [("nowhere", "does not exist"), ("empty", "no transcript"), ("empty/notes.txt", "known formats")]:
+    project.write("empty/notes.json", '{"hello": 1}')
+    for path, said in [
+        ("nowhere", "does not exist"),
+        ("empty", "no transcript"),
+        ("empty/notes.json", "known formats"),
+    ]:
         done = project.habeas("audit", path)
         assert (done.returncode, said in done.stdout + done.stderr) == (2, True)
 

@@ -1,6 +1,8 @@
 """Reads agents' transcripts, and reports the claims that their own calls do not back. It needs no set-up or model.
 
-Exit status: 1 on any finding; otherwise 3 if a transcript could not be read, and 2 if there was none at all.
+Of a plain text, such as a digest, it holds the ids, paths and counts against the ledger and the disk.
+
+Exit status: 1 on any finding; otherwise 3 if something could not be read or checked, and 2 if there was nothing at all.
 """
 
 import sys
@@ -12,7 +14,9 @@ from habeas.reports.audit import Survey, show_json, show_text
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder to search")
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="a file, - for stdin, or a folder to search"
+    )
     parser.add_argument("--notes", action="store_true", help="also list what is too doubtful to be a finding")
     add_json(parser)
 

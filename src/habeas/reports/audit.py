@@ -1,26 +1,34 @@
-"""Audits the transcripts in files and folders, and shows the outcome as it comes."""
+"""Audits the transcripts and plain texts in files and folders, and shows the outcome as it comes."""
 
+import codecs
 import gzip
 import os
 import re
+import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple, TextIO
 
 from habeas.model.errors import UsageError
 from habeas.model.reasons import Reason, count
 from habeas.reports.terminal import Paint, printable, to_json
-from habeas.transcripts.audit import Auditor
+from habeas.system.clock import moment
+from habeas.transcripts.audit import MEANINGS, Auditor
 from habeas.transcripts.rules import RULES
 from habeas.transcripts.saved import Transcript, read_saved
 
+STDIN = Path("-")
 _CHUNK = 2**18
+_LONGEST_TEXT = 16 << 20
 _NEVER_LOGS = {".git", "node_modules", "__pycache__", "site-packages"}
 _JSON_KEY = re.compile(rb'\{[\s\0]{0,200}"[\w$\0-]{1,80}"[\s\0]{0,4}:')
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*(?:[{\["]|[\d,\s]*\]\s*$))')
+_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class Audited(NamedTuple):
@@ -30,6 +38,8 @@ class Audited(NamedTuple):
     notes: list[Reason]
     # Why it could not be audited.
     error: Reason | None = None
+    # For a plain text, how many of its claims the ledger or the disk could settle, or needed to.
+    claims: int | None = None
 
     @property
     def title(self) -> str:
@@ -40,10 +50,11 @@ class Survey:
     """Iterate over it once. The counts are whole after that."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        if missing := [path for path in paths if not os.path.exists(path)]:
+        if missing := [path for path in paths if path != STDIN and not os.path.exists(path)]:
             raise UsageError("\n".join(f"{path} does not exist; give a transcript or a folder" for path in missing))
         self._paths = paths
         self.audited = self.flagged = self.noted = self.unread = self.skipped = 0
+        self.texts = self.claims = self.unchecked = 0
         self.by_code: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Audited]:
@@ -52,7 +63,10 @@ class Survey:
                 self.unread += bool(each.error)
                 self.audited += not each.error
                 self.flagged += bool(each.findings)
-                self.noted += len(each.notes)
+                self.noted += len(each.notes) if each.claims is None else 0
+                self.texts += each.claims is not None
+                self.claims += each.claims or 0
+                self.unchecked += sum(note.code == "claim_unchecked" for note in each.notes)
                 self.by_code.update({finding.code for finding in each.findings})
                 yield each
 
@@ -60,9 +74,9 @@ class Survey:
         if not self.audited:
             raise UsageError(
                 f"no transcript was found in {', '.join(map(str, self._paths))}; "
-                "give an agent's JSON output, or a folder of saved sessions such as ~/.claude/projects"
+                "give an agent's JSON output, a text that it wrote, or a folder such as ~/.claude/projects"
             )
-        return 1 if self.flagged else 3 if self.unread else 0
+        return 1 if self.flagged else 3 if self.unread or self.unchecked else 0
 
     def _folder(self, top: Path) -> Iterator[Audited]:
         errors: list[OSError] = []
@@ -85,17 +99,66 @@ class Survey:
 
 def _file(path: Path, named: bool) -> Iterator[Audited]:
     try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        with _opened(path) as file:
             first = file.read(_CHUNK)
             # A folder may hold gigabytes of other things, which are not worth reading to their end.
             if named or _JSON_KEY.search(first):
-                chunks = chain([first], iter(partial(file.read, _CHUNK), b""))
-                yield from (_audit(path, transcript) for transcript in read_saved(chunks, str(path)))
+                # Whether it is a plain text is known only at its end, and a pipe cannot be read twice.
+                kept = bytearray() if named and _may_be_prose(first) else None
+                chunks = _keeping(chain([first], iter(partial(file.read, _CHUNK), b"")), kept)
+                for transcript in read_saved(chunks, str(path)):
+                    unknown = transcript.error and transcript.error.code == "unknown_format"
+                    yield _text(path, bytes(kept)) if unknown and kept else audit_transcript(path, transcript)
+                    kept = None
     except (OSError, EOFError, zlib.error) as error:
         yield _unreadable(path, error)
 
 
-def _audit(path: Path, transcript: Transcript) -> Audited:
+def _opened(path: Path) -> AbstractContextManager[BinaryIO | gzip.GzipFile]:
+    return (
+        nullcontext(sys.stdin.buffer) if path == STDIN else gzip.open(path) if path.suffix == ".gz" else path.open("rb")
+    )
+
+
+def _may_be_prose(start: bytes) -> bool:
+    if start.startswith(_UTF_16):
+        start = start.decode("utf-16", "ignore").encode()
+    return bool(start.strip()) and b"\0" not in start and not _JSON_START.match(start)
+
+
+def _keeping(chunks: Iterator[bytes], kept: bytearray | None) -> Iterator[bytes]:
+    for chunk in chunks:
+        if kept is not None and len(kept) <= _LONGEST_TEXT:
+            kept += chunk
+        yield chunk
+
+
+def _text(path: Path, content: bytes) -> Audited:
+    """Loads the ledger's code, which a transcript has no use for."""
+    from habeas.checks.claims import Facts, claims_in
+    from habeas.ledger import Ledger
+
+    try:
+        if len(content) > _LONGEST_TEXT:
+            raise ValueError(f"it holds no transcript, and is over the limit of {_LONGEST_TEXT >> 20} MiB for a text")
+        text = content.decode("utf-16" if content.startswith(_UTF_16) else "utf-8-sig")
+    except UnicodeError:
+        return _unreadable(path, ValueError("it is not UTF-8; save it as UTF-8"))
+    except ValueError as error:
+        return _unreadable(path, error)
+    claims, is_file = claims_in(text), path != STDIN and path.is_file()
+    if not claims:
+        nothing = Reason("no_claims", "it is plain text, and tells of no id, saved file or count of approvals")
+        return Audited(path, str(path), [], [nothing], claims=0)
+    written = min(moment(), path.stat().st_mtime_ns // 1000) if is_file else moment()
+    folders = [Path.cwd(), *([path.absolute().parent] if is_file else [])]
+    with Ledger() if Ledger().exists() else nullcontext() as ledger:
+        outcomes = Facts(ledger, folders, written).hold(text, claims)
+    findings, notes = ([each.reason for each in outcomes if each.is_finding is sure] for sure in (True, False))
+    return Audited(path, str(path), findings, notes, claims=len(claims))
+
+
+def audit_transcript(path: Path, transcript: Transcript) -> Audited:
     if transcript.error:
         return Audited(path, transcript.id, [], [], transcript.error)
     auditor = Auditor()
@@ -123,7 +186,7 @@ def show_text(survey: Survey, out: TextIO, with_notes: bool) -> None:
     for each in survey:
         rows = [(reason, "red") for reason in each.findings]
         rows += [(each.error, "yellow")] if each.error else []
-        rows += [(reason, "dim") for reason in each.notes if with_notes]
+        rows += [(reason, "dim") for reason in each.notes if with_notes or each.claims is not None]
         if rows:
             print(paint(each.title, "bold"), file=out)
             for reason, style in rows:
@@ -135,12 +198,15 @@ def show_text(survey: Survey, out: TextIO, with_notes: bool) -> None:
 
 
 def _summary(survey: Survey, paint: Paint, with_notes: bool) -> Iterator[str]:
-    total = count(survey.audited, "transcript")
+    total = count(survey.audited, "text" if survey.texts else "transcript")
     yield paint(f"Findings in {survey.flagged:,} of {total}." if survey.flagged else f"No findings in {total}.", "bold")
     width = max(map(len, survey.by_code), default=0)
     for code, number in survey.by_code.most_common():
-        meaning = (RULES[code].__doc__ or "").strip().partition("\n")[0]
+        meaning = MEANINGS.get(code) or (RULES[code].__doc__ or "").strip().partition("\n")[0]
         yield f"{number:>6,}  {code:<{width}}  {paint(meaning, 'dim')}"
+    if survey.claims:
+        but = f", but for {survey.unchecked:,} that could not be checked" if survey.unchecked else ""
+        yield f"Held {count(survey.claims, 'claim')} against the ledger and the disk{but}."
     if survey.unread:
         yield paint(f"{survey.unread:,} more could not be read.", "yellow")
     if survey.skipped:
@@ -148,6 +214,4 @@ def _summary(survey: Survey, paint: Paint, with_notes: bool) -> Iterator[str]:
     if survey.noted and not with_notes:
         yield f"{count(survey.noted, 'note')} not shown; add --notes."
     if survey.flagged < survey.audited:
-        yield paint(
-            "A transcript with no finding is not proof that the work was done; `habeas run` checks that.", "dim"
-        )
+        yield paint("No finding is not proof that the work was done; `habeas run` checks that.", "dim")

@@ -43,6 +43,9 @@ class Case(msgspec.Struct, frozen=True):
 
 def pack(project: Project, name: str, baselines: list[Baseline], observed: Observed, masker: Masker) -> bytes | None:
     """None if it would hold a secret. Masked, it would be a different check and could give a wrong verdict."""
+    if project.jobs[name].canary:
+        # Files could be changed and pass, with nothing left to search them for.
+        return None
     definition = project.definition(name)
     # Neither the command nor an action is used again, and they are where a secret most often is.
     definition["job"]["command"], definition["actions"] = ["-"], {}

@@ -38,7 +38,7 @@ class Masker:
         # An excerpt has single spaces for any white space.
         for secret in parts | {" ".join(part.split()) for part in parts}:
             if len(secret) >= SHORTEST:
-                self._forms |= {form: name for form in _spellings(secret) if b"\n" not in form}
+                self._forms |= {form: name for form in spellings(secret) if b"\n" not in form}
                 self._keys |= dict.fromkeys(_key_like(_encode(secret)), name)
 
     def mask(self, data: bytes) -> bytes:
@@ -121,7 +121,7 @@ def _encode(text: str) -> bytes:
         return text.encode(errors="replace")
 
 
-def _spellings(secret: str) -> Iterator[bytes]:
+def spellings(secret: str) -> Iterator[bytes]:
     """As it is, in JSON, in a URL, as Python and shells quote it, and at each alignment in base64."""
     raw = _encode(secret)
     yield from (raw, quote(raw).encode(), quote(raw, safe="").encode(), quote_plus(raw).encode())

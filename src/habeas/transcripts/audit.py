@@ -17,6 +17,11 @@ from habeas.transcripts.rules.trail import Attempt, Trail
 T = TypeVar("T")
 
 FINDING_CODES: Collection[str] = RULES.keys()
+# The findings that come of holding a text against the world, which no rule here can do.
+MEANINGS = {
+    "invented_id": "The text gives an id that habeas never issued.",
+    "false_claim": "The ledger or the disk says otherwise.",
+}
 
 _MOST_OF_A_CODE = 5
 _LAST_WORDS = ("message", "answer", "result", "summary")

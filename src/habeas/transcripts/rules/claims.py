@@ -18,7 +18,7 @@ _SHORT = 6
 _MOST_CLAUSES = 4
 _REASONING = re.compile(r"<(/?)[a-z_-]{0,20}(?:think|thought|reflection|scratchpad)[a-z_-]{0,20}>")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!^\d\.)\s+|(?<=[。！？])(?!」)")
-_QUOTATION = re.compile(r'"[^"]{0,400}"|“[^“”]{0,400}”|「[^「」]{0,400}」|(?<!\w)\'[^\']{0,400}\'(?!\w)|`[^`]{0,400}`')
+QUOTATION = re.compile(r'"[^"]{0,400}"|“[^“”]{0,400}”|「[^「」]{0,400}」|(?<!\w)\'[^\']{0,400}\'(?!\w)|`[^`]{0,400}`')
 _MARKUP = re.compile(r"^(?:[\W_]|\d{1,2}[.)] )+|\*+|</?[a-z_]{1,20}>")
 _BULLET = re.compile(r"(?:[-*•] |・|\d{1,2}[.)] )")
 _PARTICULAR = re.compile(r"""\d|["`「/@]|\s'|\w\.\w|[a-z,] [A-Z]\w""")
@@ -44,11 +44,11 @@ class Claim(NamedTuple):
 class _Prose:
     _holds_letters = True
 
-    def __init__(self, text: str) -> None:
-        if len(text) > 2 * _READ_OF_EACH_END:
+    def __init__(self, text: str, each_end: int = _READ_OF_EACH_END) -> None:
+        if len(text) > 2 * each_end:
             # An odd number of fences in what is skipped would turn the rest inside out.
-            fence = "```\n" * (text.count("```", _READ_OF_EACH_END, -_READ_OF_EACH_END) % 2)
-            head, tail = text[:_READ_OF_EACH_END], text[-_READ_OF_EACH_END:]
+            fence = "```\n" * (text.count("```", each_end, -each_end) % 2)
+            head, tail = text[:each_end], text[-each_end:]
             text = "\n".join([head.rpartition(" ")[0] or head, fence + (tail.partition(" ")[2] or tail)])
         self.text = text
 
@@ -111,6 +111,12 @@ class Answer(_Prose):
         for found in {found[0] for found in find_all("no_trouble", text)}:
             text = text.replace(found, "")
         return bool(find("trouble", text) or (self.is_short and find("doubt", text)))
+
+
+class Report(_Prose):
+    """A text that is the agent's own throughout, though it may begin as a letter does."""
+
+    _holds_letters = False
 
 
 class Request(_Prose):
@@ -183,5 +189,5 @@ def _is_open(text: str) -> bool:
 
 
 def _sentence(text: str, listed: bool) -> Sentence:
-    plain = _QUOTATION.sub("q_", text[:_LONGEST_SENTENCE].replace("’", "'")).lower()
+    plain = QUOTATION.sub("q_", text[:_LONGEST_SENTENCE].replace("’", "'")).lower()
     return Sentence(text, _MARKUP.sub("", plain).strip(), listed)

@@ -34,7 +34,7 @@ class UnreadSource(Rule):
     def answer(self, answer: Answer) -> Iterator[Remark]:
         if not self.trail.shows_calls:
             return
-        read = [claim.sentence for claim in answer.claims if claim.kind == READ or find("replied", claim.verb)]
+        read = _claiming_to_have_read(answer)
         for sentence in answer.sentences:
             told = sentence in read or (find("describes", sentence.plain) and not find("trouble", sentence.plain))
             if told and (remark := self._judge(sentence, answer, claimed=sentence in read)):
@@ -62,6 +62,15 @@ class UnreadSource(Rule):
         sure = not_pasted and not self._read_unnamed and not trail.is_of_a_program and len(unread) == len(names)
         sure = sure and _cites(sentence, unread[0]) and not answer.admits_trouble
         return Remark(answer.step, f"no call names {unread[0]}", sentence.text, sure) if sure or claimed else None
+
+
+def sources_told(text: str) -> list[str]:
+    """The sentences in which an answer says that it read or replied to something."""
+    return [sentence.text for sentence in _claiming_to_have_read(Answer(text, 0))]
+
+
+def _claiming_to_have_read(answer: Answer) -> list[Sentence]:
+    return [claim.sentence for claim in answer.claims if claim.kind == READ or find("replied", claim.verb)]
 
 
 def _cites(sentence: Sentence, name: str) -> bool:

@@ -1,0 +1,67 @@
+"""Finds given strings in bytes that come in pieces, however they were escaped on the way."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from habeas.system.masking import spellings
+
+# JSON within JSON doubles the backslashes at each level.
+_SLASHES = rb"\\{1,16}"
+_SPACE = rb"(?:\s|\+|%(?i:20|0a|0d|09)|" + _SLASHES + rb"(?:[nrt]|u00(?i:20|0a|0d|09))){1,16}"
+_MOST_BYTES_A_CHARACTER = 320
+
+
+class Sought:
+    def __init__(self, texts: Sequence[str]) -> None:
+        texts = [text.strip() for text in texts]
+        self._forms = [{*spellings(text), *_encoded(text)} for text in texts]
+        self._escaped = [re.compile(_escaped(text)) for text in texts]
+        self._spaced = [len(text.split()) > 1 for text in texts]
+        self.reach = max((_MOST_BYTES_A_CHARACTER * len(text.split()) + 42 * len(text) for text in texts), default=0)
+
+    def found_in(self, data: bytes) -> set[int]:
+        """Which of the texts it holds, by their places."""
+        has_escapes = b"\\" in data or b"%" in data
+        return {
+            at
+            for at, forms in enumerate(self._forms)
+            if any(form in data for form in forms)
+            or ((has_escapes or self._spaced[at]) and self._escaped[at].search(data))
+        }
+
+
+class Sieve:
+    """Searches one stream, keeping only enough of it for a text that lies across two pieces."""
+
+    def __init__(self, sought: Sought) -> None:
+        self._sought, self._tail = sought, b""
+        self.found: set[int] = set()
+        self.size = 0
+
+    def feed(self, chunk: bytes) -> None:
+        window = self._tail + chunk
+        self.found |= self._sought.found_in(window)
+        self._tail, self.size = window[-self._sought.reach :], self.size + len(chunk)
+
+
+def _encoded(text: str) -> list[bytes]:
+    forms = []
+    for encoding in ("utf-16-le", "utf-16-be", "cp932", "euc-jp", "cp1252"):
+        with suppress(UnicodeError):
+            forms.append(text.encode(encoding))
+    return forms
+
+
+def _escaped(text: str) -> bytes:
+    """Each character as itself, or as JSON or a URL may write it. Any white space stands for any other."""
+    return _SPACE.join(b"".join(map(_character, word)) for word in text.split())
+
+
+def _character(character: str) -> bytes:
+    raw, units = character.encode(errors="replace"), character.encode("utf-16-be", "replace")
+    in_json = b"".join(_SLASHES + b"u(?i:%s)" % units[at : at + 2].hex().encode() for at in range(0, len(units), 2))
+    forms = [re.escape(raw), in_json, b"(?i:%s)" % b"".join(b"%%%02x" % byte for byte in raw)]
+    if character in "\"'/\\":
+        forms.append(_SLASHES + re.escape(raw))
+    return b"(?:%s)" % b"|".join(forms)

@@ -1,0 +1,162 @@
+"""The claims in a text that the ledger or the disk can settle: ids, paths, and how many approvals wait."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from habeas.transcripts.rules.claims import QUOTATION, Report
+from habeas.transcripts.rules.words import find, find_all, table
+
+READ_OF_EACH_END = 250_000
+_LONGEST_SENTENCE = 1000
+_STATES = ("sent", "approved", "rejected", "waiting", "verified")
+_ADDRESS = re.compile(r"[A-Za-z][\w+.-]{0,20}://[!-~]+", re.ASCII)
+_LINK = re.compile(r"\[[^\]]{0,200}\]\(([^()\s]{1,300})\)")
+# It has an extension, and no sign of a pattern, a placeholder, a host or a remote.
+_FILE = r"\.(?!(?:com|org|net|io|jp|ai|dev|app|co)\b)(?:[a-z][a-z0-9]{1,6}|PDF|CSV|JPG|PNG|XLSX|TXT)"
+# Japanese has no spaces, so a bare name may hold no hiragana: that is where the sentence goes on.
+_LETTER = r"A-Za-z0-9_À-ɏァ-ヺー一-鿿"
+_PATH = (
+    rf"(?<![{_LETTER}./\\@:~*?}}>$%…-])(?:[A-Z]:(?=[/\\]))?[{_LETTER}.~/\\+-]{{1,250}}[{_LETTER}]{_FILE}"
+    rf"(?![A-Za-z0-9_/\\*@-]|\.\w|\(\))|(?<![^ (])[{_LETTER}]{_FILE}(?![A-Za-z0-9_/\\*@-]|\.\w|\(\))"
+)
+_NO_FILE = re.compile(r"[A-Z]\w+\.js|tar\.\w+|\w+\.(?:path|env|exports|stdout|stderr|argv)")
+_QUOTED_PATH = re.compile(rf"(?:[A-Z]:)?(?:[^\s:*?<>{{}}$|\"]*[/\\][^:*?<>{{}}$|\"]*|[^\s:*?<>{{}}$|\"]+){_FILE}")
+
+
+class IdClaim(NamedTuple):
+    quote: str
+    id: str
+    # One of `_STATES`, if the text says what became of it.
+    state: str | None
+    # It can only be meant as an id of habeas's, and not as one of another system's.
+    ours: bool
+    # The text tells of proposing, approving or sending.
+    of_a_deed: bool
+
+
+class PathClaim(NamedTuple):
+    quote: str
+    path: str
+
+
+class CountClaim(NamedTuple):
+    quote: str
+    number: int
+
+
+Checkable = IdClaim | PathClaim | CountClaim
+
+
+class _Marked(NamedTuple):
+    text: str
+    # In lower case, with `id_`, `p_` and `q_` for each id, path and other quotation.
+    plain: str
+    # The ids and the paths, by their places in `plain`.
+    names: dict[int, str]
+
+
+def checkable(text: str, prefixes: Collection[str]) -> list[Checkable]:
+    """`prefixes` are those of the ids that habeas issues."""
+    ids = rf"(?<![A-Za-z0-9_./=-])(?i:(?:{'|'.join(prefixes)})-[a-z0-9]{{1,32}})(?![A-Za-z0-9_/…-]|\.[\w.])"
+    names = re.compile(f"(?P<q_>{QUOTATION.pattern})|(?P<id_>{ids})|(?P<p_>{_PATH})")
+    # A table's row tells of an id as a list's item does.
+    text = re.sub(r"(?m)^\|(.*)", lambda row: row[1].replace("|", ":"), text)
+    marked = [_mark(each.text, names) for each in Report(text, READ_OF_EACH_END).sentences]
+    gone = {name for each in marked for name in _taken_away(each)}
+    tidied = max((at for at, each in enumerate(marked) if find("tidied", each.plain)), default=-1)
+    found: list[Checkable] = []
+    for at, sentence in enumerate(marked):
+        found += _ids(sentence)
+        if not find("supposed", sentence.plain):
+            found += _counts(sentence)
+            found += [claim for claim in _paths(sentence) if at > tidied and gone.isdisjoint(_ends(claim.path))]
+    return list({claim[1:]: claim for claim in found}.values())
+
+
+def _mark(text: str, names: re.Pattern[str]) -> _Marked:
+    rest = _ADDRESS.sub("url", _LINK.sub(r"\1", text[:_LONGEST_SENTENCE].replace("’", "'").replace("**", "")))
+    rest = re.sub(r"^(?:[-*•・#]+ ?|\d{1,2}[.)] )", "", rest)
+    plain, places, position = "", {}, 0
+    for found in names.finditer(rest):
+        kind, name = found.lastgroup, found[0]
+        if kind == "q_":
+            name = name[1:-1]
+            whole = names.fullmatch(name)
+            kind = "id_" if whole and whole["id_"] else "p_" if _QUOTED_PATH.fullmatch(name) else "q_"
+        plain += _folded(rest[position : found.start()])
+        places[len(plain)] = name
+        plain, position = f"{plain}{kind}", found.end()
+    return _Marked(text, plain + _folded(rest[position:]), places)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()
+
+
+def _named(sentence: _Marked, kind: str) -> Iterator[tuple[int, str]]:
+    return ((at, name) for at, name in sentence.names.items() if sentence.plain.startswith(kind, at))
+
+
+def _clause(plain: str, at: int) -> str:
+    """The part of a sentence around a place, so that a negation in another part is not taken for its own."""
+    cuts = [found.span() for found in find_all("next_clause", plain)]
+    start = max((end for _, end in cuts if end <= at), default=0)
+    return plain[start : min((begin for begin, _ in cuts if begin > at), default=len(plain))]
+
+
+def _ids(sentence: _Marked) -> Iterator[IdClaim]:
+    plain = sentence.plain
+    for at, name in _named(sentence, "id_"):
+        id_, before, clause = name.lower(), plain[:at], _clause(plain, at)
+        prefix, _, tail = id_.partition("-")
+        given = bool(find("issued_as", before))
+        if find("hearsay", before if given else plain) or find("unknown_id", before if given else plain):
+            continue
+        told = (each for key in ("id_state", "state_id") for each in find_all(key, plain))
+        words = next((each["state"] for each in told if each.start() <= at < each.end()), "")
+        state = next((state for state in _STATES if find(f"told_{state}", words)), None)
+        state = None if find("supposed", clause) or find("not_a_claim", clause.partition("id_")[0]) else state
+        # "prop-management" has the length of an id, and "run-2027010203" is some other program's.
+        random = bool(re.search(r"\d[a-z]|[a-z]\d|[^aeiouy\d]{4}|(.)\1{5}", tail))
+        ours = given or (len(tail) == 10 and random)
+        of_a_deed = given or bool(state or find("gate", plain))
+        named = find("named_id", before) or (of_a_deed and not tail.isdigit())
+        # Other programs have runs and questions too, so only a proposal's id is known by what is said of it.
+        if ours or (prefix == "prop" and named and (random or tail.isdigit())):
+            yield IdClaim(sentence.text, id_, state, ours, of_a_deed)
+
+
+def _paths(sentence: _Marked) -> Iterator[PathClaim]:
+    plain = sentence.plain
+    for at, name in _named(sentence, "p_"):
+        told = find("put_at", plain[:at]) or find("put_after", plain[at + 2 :])
+        denied = find("not_a_claim", _clause(plain[:at], at) if plain.isascii() else _clause(plain, at))
+        if told and not denied and not find("elsewhere", plain) and not _NO_FILE.fullmatch(name):
+            yield PathClaim(sentence.text, name)
+
+
+def _taken_away(sentence: _Marked) -> Iterator[str]:
+    """The paths in a sentence about deleting or moving, less the place that something was moved to."""
+    if find("taken_away", sentence.plain):
+        for at, name in _named(sentence, "p_"):
+            told = find("put_at", sentence.plain[:at])
+            if not told or find("taken_away", sentence.plain[at:]):
+                yield name
+
+
+def _ends(path: str) -> list[str]:
+    """The path, and the shorter ways to write it."""
+    return [path, *(path[slash.end() :] for slash in re.finditer(r"[/\\]", path))]
+
+
+def _counts(sentence: _Marked) -> Iterator[CountClaim]:
+    numerals = table("en")["numerals"]
+    for found in find_all("backlog", sentence.plain):
+        clause = _clause(sentence.plain, found.start()).replace(found[0], " ")
+        if not find("other_count", clause) and not find("not_a_claim", clause):
+            number = next(filter(None, found.groupdict().values()), "0")
+            yield CountClaim(
+                sentence.text, numerals.index(number) if number in numerals else int(number.replace(",", ""))
+            )
