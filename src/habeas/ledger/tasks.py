@@ -127,7 +127,8 @@ def _state_after(record: Record) -> State:
     if record.verdict in ("verified", "waiting"):
         return "done" if record.verdict == "verified" else "waiting"
     tokens = record.usage.tokens
-    worked = (tokens and tokens.output) or record.proposals or any(check.new for check in record.checks)
+    worked = (tokens and tokens.output) or record.usage.tools_used or record.proposals
+    worked = worked or any(check.new for check in record.checks)
     logged_out = not worked and any(reason.code == "auth" for reason in record.reasons)
     # Nothing was done about the task, so doing it later is no doubling.
     return "returned" if record.stance == "refused" or logged_out else "failed"

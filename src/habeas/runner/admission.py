@@ -9,7 +9,6 @@ from habeas.ledger import DiskFull, Ledger, projects, runs
 from habeas.ledger.desk import Desk, file_name, wait_for_lock
 from habeas.ledger.events.watch import ProjectSeen
 from habeas.model.durations import spell_duration
-from habeas.model.errors import UsageError
 from habeas.model.reasons import Reason
 from habeas.runner.draft import Draft
 from habeas.runner.fingerprints import DEFINITION, Guard
@@ -28,18 +27,9 @@ class Admission:
     """After `admit` has said yes, it has the run's `guard`, and its `inputs` and `task` if it has any."""
 
     def __init__(
-        self,
-        ledger: Ledger,
-        setting: Setting,
-        draft: Draft,
-        interrupts: Interrupts | None = None,
-        claim: "Claim | None" = None,
+        self, ledger: Ledger, setting: Setting, draft: Draft, interrupts: Interrupts, claim: "Claim | None"
     ) -> None:
-        if setting.job.queue and not draft.record.task:
-            raise UsageError(
-                f"{draft.record.job} works on a queue; start it with `habeas work {draft.record.job} --once`"
-            )
-        self._interrupts, self._claim = interrupts or Interrupts(), claim
+        self._interrupts, self._claim = interrupts, claim
         self._started = False
         self.task: Handover | None = None
         self._ledger, self._setting, self._draft = ledger, setting, draft

@@ -33,6 +33,8 @@ class Setting:
     def __init__(self, project: Project, record: Record, references: Sequence[str] = ()) -> None:
         if record.task is not None and not re.fullmatch(TASK_ID, record.task):
             raise UsageError("a task's id may hold only letters, digits and . _ - + = : @, and begins with no sign")
+        if project.job(record.job).queue and record.task is None:
+            raise UsageError(f"{record.job} works on a queue; start it with `habeas work {record.job} --once`")
         self._values = values = _placeholders(record)
         self.project, self.job = project, fill(project.job(record.job), values)
         self.secrets = Secrets(project.folder, project.env_file)
@@ -59,6 +61,11 @@ class Setting:
         for text in self.job.canaries:
             if not text.startswith(("env:", "file:")):
                 self.masker.add("canary", text)
+        self.servers = fill(project.servers_of(record.job), values)
+        # What they run is run outside the sandbox.
+        self.server_files = [
+            path for server in self.servers.values() for path in server.trusted(project.folder) if _replaceable(path)
+        ]
         self.outlets = {
             name: self._outlet(name, fill(action, values), own, record.id)
             for name, action in project.actions_of(record.job).items()

@@ -145,6 +145,8 @@ class Worker:
             self._unready_since.pop(name, None)
             self._recorded = time.monotonic()
             upkeep.file_away(ledger, folder, record.id)
+            if record.verdict == "idle":
+                self._report(record.id)
             self._halted = self._is_the_jobs_trouble(record)
             return record
         return None
