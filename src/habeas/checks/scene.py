@@ -46,11 +46,11 @@ class RunScene(Place):
         self._job, self._timezone = job, project.timezone
         self._copies: dict[str, Path] = {}
         self._pins: dict[str, Any] = {}
-        self._contracts = {}
+        self.contracts = {}
         for name, contract in project.contracts_of(str(values["job"])).items():
             patterns = {key: contract.keys[key] for key in ("require", "forbid") if key in contract.keys}
             filled = fill(patterns, values, escape=_escape)
-            self._contracts[name] = contract if filled == patterns else type(contract)(**contract.keys | filled)
+            self.contracts[name] = contract if filled == patterns else type(contract)(**contract.keys | filled)
 
     def path(self, name: str) -> Path:
         return self._copies.get(name) or super().path(name)
@@ -102,7 +102,7 @@ class RunScene(Place):
 
     def violations(self, contract: str, text: str, source: str | None) -> Sequence[Reason]:
         material = read_whole(self.path(source)).decode("utf-8-sig", "replace") if source else None
-        return self._contracts[contract].check(text, material).violations
+        return self.contracts[contract].check(text, material).violations
 
     def pin(self, key: str, find: Callable[[], T]) -> T:
         if key not in self._pins:

@@ -5,11 +5,10 @@ Exit status 1 means that it was refused; the message says what to change.
 """
 
 import os
-import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from habeas.cli.inside import relay
-from habeas.model.wire import SIZE_LIMIT, pack
+from habeas.system.proposing import pack_proposal
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -30,27 +29,5 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     fields = {name: getattr(args, name) for name in ("action", "to", "subject", "why", "confidence", "key")}
-    paths = [("body", args.body_file), *(("attachment", path) for path in args.attach), ("input", args.input)]
-    files: list[tuple[str, str | None, bytes]] = [] if args.body is None else [("body", None, os.fsencode(args.body))]
-    try:
-        # JSON has no NaN, and any number out of range is refused in the same words.
-        if args.confidence is not None and not 0 <= args.confidence <= 1:
-            raise ValueError("--confidence must be from 0 to 1, like 0.85")
-        for role, path in paths:
-            if path is not None:
-                room = SIZE_LIMIT - sum(len(content) for _, _, content in files)
-                # These name a descriptor of this process, as `<(…)` does, and to the supervisor would name its own.
-                stream = path in ("-", "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
-                files.append((role, None if stream else os.path.abspath(path), _read(path, room)))
-    except (OSError, ValueError) as error:
-        trouble = f"{error.filename} cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
-        return relay(pack("propose", {"action": args.action, "trouble": trouble}), args.run)
-    return relay(pack("propose", fields, files), args.run)
-
-
-def _read(path: str, room: int) -> bytes:
-    with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
-        size = os.fstat(file.fileno()).st_size
-        if size > room or len(content := file.read(room + 1)) > room:
-            raise ValueError(f"{path} takes it over the limit of {SIZE_LIMIT >> 20} MiB; make it smaller")
-    return content
+    body = None if args.body is None else os.fsencode(args.body)
+    return relay(pack_proposal(fields, body, args.body_file, args.attach, args.input), args.run)

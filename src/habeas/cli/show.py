@@ -1,20 +1,24 @@
 """Shows a run: its reasons, then what was compared, then the output that was kept.
 
-Or a proposal with its receipt, a question, or a ruling.
+Or a proposal with its receipt, a question, a ruling, or a logged decision.
 """
 
 import sys
 from argparse import ArgumentParser, Namespace
 
+import msgspec
+
 from habeas.cli.options import add_json
 from habeas.gate.states import sweep
-from habeas.ledger import Ledger, blobs, proposals, rulings, runs
+from habeas.ledger import Ledger, blobs, calls, decisions, proposals, rulings, runs
 from habeas.model.errors import UsageError, suggest
 from habeas.model.record import Record
+from habeas.reports.calls import call_lines
 from habeas.reports.lineage import draw
 from habeas.reports.proposals import ProposalView
 from habeas.reports.rulings import page
 from habeas.reports.runs import as_it_stands, detail
+from habeas.reports.sample import DecisionView
 from habeas.reports.terminal import Paint, printable, to_json
 
 
@@ -35,6 +39,8 @@ def main(args: Namespace) -> int:
             if args.output:
                 _bytes(ledger, {}, args)
             print(to_json(item) if args.json else "\n".join(page(item, Paint(sys.stdout))))
+        elif not latest and args.id.startswith("dec-"):
+            _decision(ledger, args)
         else:
             _run(ledger, as_it_stands(ledger, latest or runs.find(ledger, args.id)), args)
     return 0
@@ -45,12 +51,13 @@ def _run(ledger: Ledger, record: Record, args: Namespace) -> None:
     if args.output:
         _bytes(ledger, digests, args)
     elif args.json:
-        print(to_json(record))
+        made = list(calls.of_run(ledger, record))
+        print(to_json(msgspec.to_builtins(record) | {"calls": made} if made else record))
     else:
         # An agent's raw stream says nothing to a person that its answer does not.
         names = [name for name in digests if name != "briefing" and (name != "stdout" or "answer" not in digests)]
         kept, paint = [(name, blobs.get(ledger, digests[name])) for name in names], Paint(sys.stdout)
-        print(*detail(record, draw(ledger, record, paint), kept, paint), sep="\n")
+        print(*detail(record, draw(ledger, record, paint), kept, paint), *call_lines(ledger, record, paint), sep="\n")
 
 
 def _proposal(ledger: Ledger, view: ProposalView, args: Namespace) -> None:
@@ -60,6 +67,16 @@ def _proposal(ledger: Ledger, view: ProposalView, args: Namespace) -> None:
         print(to_json(view.data()))
     else:
         print(*view.page(Paint(sys.stdout), with_history=True), sep="\n")
+
+
+def _decision(ledger: Ledger, args: Namespace) -> None:
+    view, logged = DecisionView(ledger, args.id), decisions.find(ledger, args.id)
+    if args.output:
+        _bytes(ledger, {}, args)
+    elif args.json:
+        print(to_json(msgspec.structs.asdict(logged) | {"mark": view.marked and view.marked.mark}))
+    else:
+        print(*view.page(Paint(sys.stdout)), sep="\n")
 
 
 def _bytes(ledger: Ledger, digests: dict[str, str], args: Namespace) -> None:

@@ -41,7 +41,8 @@ class Confinement:
             return
         if job.sandbox is False and job.writes is not None:
             raise UsageError("`writes` is enforced by the sandbox, and the job says sandbox = false; remove one")
-        wanted = job.sandbox is not False and bool(job.sandbox or job.actions or job.deliver or job.writes is not None)
+        has_secrets = job.actions or job.servers or job.deliver
+        wanted = job.sandbox is not False and bool(job.sandbox or has_secrets or job.writes is not None)
         if wanted or job.user:
             self._enclose(job, run, wanted)
 
@@ -87,7 +88,7 @@ class Confinement:
                     self._refuse_codex_workspace(job.command, job.writes)
                 lack = enclosure.add_sandbox(self._hidden, self._folder, job.writes, program)
             self.notes += enclosure.notes(self._hidden)
-            if job.actions:
+            if job.actions or job.servers:
                 enclosure.require_habeas()
         elif job.user:
             raise UsageError("`user` does not work on Windows; remove it, and run habeas itself under that account")
@@ -112,9 +113,9 @@ def _do_without(job: Job, lack: str) -> Reason:
     if job.writes is not None or job.sandbox:
         key = "sandbox = true" if job.writes is None else "`writes`"
         raise UsageError(f"{key} needs a sandbox, and none can be had: {lack}")
-    if job.actions:
+    if job.actions or job.servers:
         raise UsageError(
-            f"`actions` needs a sandbox, and none can be had: {lack}\n"
+            f"`{'actions' if job.actions else 'servers'}` needs a sandbox, and none can be had: {lack}\n"
             "to run the job all the same, with habeas's secrets within the agent's reach, add sandbox = false"
         )
     return Reason("no_sandbox", f"the agent ran with no sandbox, so habeas's secrets were within its reach: {lack}")

@@ -29,6 +29,7 @@ class Guard:
         self._scene, self._masker = setting.scene, setting.masker
         self._trusted = {id(check): setting.guarded(check) for check in (*job.checks, *job.idle)}
         sent_by = [path for outlet in setting.outlets.values() for path in outlet.trusted]
+        sent_by += setting.server_files
         self._paths = self._named(
             [*(path for paths in self._trusted.values() for path in paths), *sent_by, *self._listed()]
         )

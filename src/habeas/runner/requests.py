@@ -1,7 +1,10 @@
-"""Answers what is asked from inside a run. It is called on the channel's thread, one request at a time."""
+"""Answers what is asked from inside a run. It is called on the channel's threads, one request at a time."""
 
+from collections.abc import Callable, Sequence
+from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -9,14 +12,24 @@ from habeas.ledger import Ledger
 from habeas.model.errors import HabeasError
 from habeas.runner.draft import Draft
 from habeas.runner.setting import Setting
+from habeas.system.channel.server import Later
 from habeas.verdict import Status
 
 if TYPE_CHECKING:
+    from habeas.runner.aide import Aide
     from habeas.runner.post import Post
 
 
 class _Verb(msgspec.Struct):
-    verb: Literal["propose", "report", "ask", "log", "hook", "check", "find", "clock"]
+    verb: Literal["propose", "report", "ask", "log", "hook", "check", "find", "clock", "proxy"]
+
+
+_decode = msgspec.json.Decoder(_Verb).decode
+
+
+@cache
+def _verb(name: str) -> ModuleType:
+    return import_module(f"habeas.runner.verbs.{name}")
 
 
 class Requests:
@@ -27,17 +40,22 @@ class Requests:
         self.setting, self.draft = setting, draft
         self.reported: Status | None = None
         self.post: Post | None = None
+        self.aides: Sequence[Aide] = ()
+        # Takes the agent's last answer, and gives the reasons to go on, or "".
+        self.on_stop: Callable[[str | None], str] | None = None
         # Most runs have no action, and never load the gate.
         if setting.outlets:
             self.open_post()
 
-    def __call__(self, request: bytes) -> bytes:
+    def __call__(self, request: bytes) -> bytes | Later:
         """Takes and gives what `habeas.model.wire` describes."""
         header, _, contents = request.partition(b"\n")
+        return self._with_status(lambda: _verb(_decode(header).verb).answer(self, header, contents))
+
+    def _with_status(self, answer: Callable[[], Any]) -> Any:
         try:
-            verb = import_module(f"habeas.runner.verbs.{msgspec.json.decode(header, type=_Verb).verb}")
-            reply: bytes = verb.answer(self, header, contents)
-            return b"0" + reply
+            reply = answer()
+            return (lambda: self._with_status(reply)) if callable(reply) else b"0" + reply
         except msgspec.DecodeError as error:
             return b"2" + f"the request cannot be read ({error}); its texts must be UTF-8".encode()
         except HabeasError as error:

@@ -14,6 +14,7 @@ KINDS = Family[type[Sender]](
         "email": "habeas.senders.email:Email",
         "upload": "habeas.senders.upload:Upload",
         "command": "habeas.senders.command:Command",
+        "mcp": "habeas.senders.mcp:Mcp",
         "apprise": "habeas.senders.apprise:Apprise",
     },
 )

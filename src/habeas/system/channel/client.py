@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from habeas.model.errors import UsageError
+from habeas.model.errors import CouldNotCheck, HabeasError, UsageError
 from habeas.system import channel
 
 _OUTSIDE = "this works only inside a run; call it from a job that `habeas run` started"
@@ -28,6 +28,14 @@ def ask_supervisor(request: bytes, run: str | None = None) -> bytes:
         raise UsageError(_GONE) from None
     if not reply.startswith(channel.ANSWERED):
         raise UsageError(f"the run's supervisor failed on this request ({reply[1:].decode()})")
+    return reply[1:]
+
+
+def request(packed: bytes, run: str | None = None) -> bytes:
+    """For a request as `habeas.model.wire` describes it. Raises the HabeasError that the supervisor gave."""
+    reply = ask_supervisor(packed, run)
+    if reply[:1] != b"0":
+        raise {b"2": UsageError, b"3": CouldNotCheck}.get(reply[:1], HabeasError)(reply[1:].decode())
     return reply[1:]
 
 

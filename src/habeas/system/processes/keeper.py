@@ -80,7 +80,7 @@ class Keeper:
         path = locate(launch)
         argv, streams = [os.path.expanduser(launch.argv[0]), *launch.argv[1:]], {1: stdout, 2: stderr}
         if launch.stdin:
-            streams[0] = os.open(launch.stdin, os.O_RDONLY)
+            streams[0] = launch.stdin if isinstance(launch.stdin, int) else os.open(launch.stdin, os.O_RDONLY)
         os.chdir(launch.cwd)
         if launch.confined:
             from habeas.system.processes.confined import Starter

@@ -40,8 +40,8 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     run: str
     # Seconds of awake time.
     timeout: float
-    # A file to read, or None to share habeas's own stdin.
-    stdin: Path | None = Path(os.devnull)
+    # A file or a descriptor to read, or None to share habeas's own stdin.
+    stdin: Path | int | None = Path(os.devnull)
     # Nothing is ever ended: the deadline is only reported, and a stop signal is passed on.
     hands_off: bool = False
     # Created when the tree has ended, if the supervisor was no longer there to see that.

@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 from ctypes import wintypes
+from pathlib import Path
 from typing import IO
 
 from habeas.system.processes.launch import SETTLE_SECONDS, STDERR, STDOUT, Ended, Launch, Output, locate, not_started
@@ -126,7 +127,7 @@ class WindowsTree:
                 [locate(launch), *launch.argv[1:]],
                 cwd=launch.cwd,
                 env=launch.env,
-                stdin=files.enter_context(open(launch.stdin, "rb")) if launch.stdin else None,
+                stdin=files.enter_context(open(launch.stdin, "rb")) if isinstance(launch.stdin, Path) else launch.stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 creationflags=_CREATE_SUSPENDED,

@@ -1,0 +1,46 @@
+"""The calls that runs made to their MCP servers."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import msgspec
+
+from habeas.ledger import blobs
+from habeas.ledger.chain import append, decode, entry_at, event_at
+from habeas.ledger.database import Ledger
+from habeas.ledger.events.calls import ToolAnswered, ToolCalled
+from habeas.model.calls import Asked, Call, Outcome
+from habeas.model.record import Record
+from habeas.system.clock import time_at
+
+
+def begin(ledger: Ledger, run: str, asked: bytes) -> int:
+    """Inside a transaction. `asked` is a masked `Asked` in JSON. Returns what `end` knows the call by."""
+    append(ledger, ToolCalled(run=run, asked=blobs.put(ledger, asked)))
+    return int(ledger.row("SELECT MAX(called) FROM calls")[0])
+
+
+def end(ledger: Ledger, run: str, called: int, outcome: Outcome, result: bytes) -> None:
+    append(ledger, ToolAnswered(run=run, called=called, outcome=outcome, result=blobs.put(ledger, result)))
+
+
+def count(ledger: Ledger, run: str) -> int:
+    return int(ledger.row("SELECT COUNT(*) FROM calls WHERE run = ?", (run,))[0])
+
+
+def of_run(ledger: Ledger, record: Record, skipped: int = 0) -> Iterator[Call]:
+    """In order, less the first `skipped`."""
+    rows = list(ledger.rows("SELECT called, answered FROM calls WHERE run = ? ORDER BY called", (record.id,)))
+    for number, (called, answered) in enumerate(rows[skipped:], skipped + 1):
+        entry = entry_at(ledger, called)
+        asked = blobs.get_json(ledger, cast("ToolCalled", decode(ledger, entry)).asked, Asked)
+        answer = cast("ToolAnswered", event_at(ledger, answered)) if answered else None
+        yield Call(
+            asked.server,
+            asked.tool,
+            asked.arguments,
+            number=number,
+            at=time_at(entry.at, record.started_at.tzinfo),
+            outcome=answer.outcome if answer else "unknown",
+            result=msgspec.json.decode(blobs.get(ledger, answer.result)) if answer else None,
+        )

@@ -1,0 +1,71 @@
+"""Serves habeas's own tools. Every reply, an error too, says what time it is."""
+
+from contextlib import suppress
+from datetime import datetime
+
+import msgspec
+
+from habeas.mcp.tools import TOOLS, Check, Clock, Find, Tool
+from habeas.model.errors import HabeasError, suggest
+from habeas.system import clock, mcp
+from habeas.system.channel.client import request
+from habeas.system.mcp import Fault, Json
+
+
+class Own:
+    """It starts outside a run as well, where an agent program's settings name it, and each tool then says so."""
+
+    at_once = 1
+
+    def __init__(self, run: str | None) -> None:
+        self._run = run
+        self._zone = clock.now(None).tzinfo
+        self._now()
+
+    def instructions(self) -> str:
+        return f"habeas supervises this run, and judges it on what it observes itself. It is now {self._now()}."
+
+    def tools(self) -> list[Json]:
+        return [_described(name, tool) for name, tool in TOOLS.items()]
+
+    def call(self, tool: str, arguments: Json, token: str) -> Json:
+        if tool not in TOOLS:
+            raise Fault(mcp.INVALID_PARAMS, f'there is no tool "{tool[:60]}"; {suggest(tool[:60], TOOLS)}')
+        try:
+            packed = msgspec.convert(arguments, TOOLS[tool], strict=False).packed()
+            reply, failed = msgspec.json.decode(request(packed, self._run)), False
+        except msgspec.ValidationError as error:
+            takes = ", ".join(TOOLS[tool].__struct_fields__) or "no arguments"
+            reply, failed = {"error": f"{error}; {tool} takes {takes}"}, True
+        except HabeasError as error:
+            reply, failed = {"error": str(error)}, True
+        return mcp.text_result(msgspec.json.encode(reply | {"now": reply.get("now") or self._now()}).decode(), failed)
+
+    def cancel(self, token: str) -> None:
+        """Each call has been answered before the next message is read."""
+
+    def stamp(self, message: str) -> str:
+        return f"{message} (it is now {self._now()})"
+
+    def _now(self) -> str:
+        """Once the supervisor is gone, by the offset that it last gave."""
+        with suppress(HabeasError):
+            told = msgspec.json.decode(request(Clock().packed(), self._run))["now"]
+            self._zone = datetime.fromisoformat(told).tzinfo
+        return clock.now(self._zone).isoformat(timespec="seconds")
+
+
+def _described(name: str, tool: type[Tool]) -> Json:
+    schema = msgspec.json.schema(tool)["$defs"][tool.__name__]
+    # Not every model's API takes a union, and an optional field needs none.
+    properties = {key: _without_null(field) for key, field in schema["properties"].items()}
+    return {
+        "name": name,
+        "description": " ".join(schema["description"].split()),
+        "inputSchema": {"type": "object", "properties": properties, "required": schema["required"]},
+        "annotations": {"readOnlyHint": tool in (Check, Find, Clock), "destructiveHint": False, "openWorldHint": False},
+    }
+
+
+def _without_null(field: Json) -> Json:
+    return {"type": "string"} | next(option for option in field.get("anyOf", [field]) if option.get("type") != "null")

@@ -1,0 +1,23 @@
+"""A call that an agent made to a tool of one of its job's MCP servers."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+
+# `failed` is the server's own error, `refused` is habeas's, and `unknown` is a call that got no answer.
+Outcome = Literal["answered", "failed", "proposed", "refused", "unknown"]
+
+
+class Asked(msgspec.Struct, frozen=True):
+    server: str
+    tool: str
+    arguments: Any
+
+
+class Call(Asked, frozen=True):
+    number: int
+    at: datetime
+    outcome: Outcome
+    # As MCP has it, or {"error": …}. None if habeas never learnt what became of the call.
+    result: Any

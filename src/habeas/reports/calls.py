@@ -1,0 +1,35 @@
+"""A run's calls to its MCP servers, as a person reads them."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from habeas.ledger import Ledger, calls
+from habeas.model.calls import Call
+from habeas.model.reasons import excerpt
+from habeas.model.record import Record
+from habeas.reports.terminal import Paint, table
+from habeas.system.mcp import text_of
+
+_MOST_SHOWN = 20
+_COLOURS = {"answered": "green", "proposed": "blue", "failed": "red", "refused": "red", "unknown": "yellow"}
+
+
+def call_lines(ledger: Ledger, record: Record, paint: Paint) -> Iterator[str]:
+    if not (total := calls.count(ledger, record.id)):
+        return
+    skipped, rows = max(0, total - _MOST_SHOWN), []
+    for call in calls.of_run(ledger, record, skipped):
+        asked = f"{call.server}.{excerpt(call.tool, 60)} {excerpt(msgspec.json.encode(call.arguments).decode(), 100)}"
+        rows += [[paint(call.outcome, _COLOURS[call.outcome]), paint(asked)], ["", paint(f"-> {_said(call)}", "dim")]]
+    which = f"the last {_MOST_SHOWN} of {total:,}; " if skipped else ""
+    yield from ("", paint("Calls", "bold") + paint(f" ({which}in full: habeas show {record.id} --json)", "dim"))
+    yield from table(rows, indent=2)
+
+
+def _said(call: Call) -> str:
+    if call.result is None:
+        return "no result is recorded"
+    error = call.result.get("error")
+    words = text_of(call.result) or (error.get("message") if isinstance(error, dict) else None)
+    return excerpt(str(words or msgspec.json.encode(call.result).decode()), 200)

@@ -1,0 +1,41 @@
+"""The agent lists, calls or cancels the tools of one of its job's MCP servers. A call's arguments are the contents."""
+
+from typing import Literal
+
+import msgspec
+
+from habeas.model.errors import UsageError
+from habeas.model.wire import pack
+from habeas.runner.requests import Requests
+from habeas.runner.servers import Servers
+from habeas.system import mcp
+from habeas.system.channel.server import Later
+
+
+class _Proxied(msgspec.Struct):
+    server: str
+    step: Literal["find", "describe", "call", "cancel"]
+    tool: str = ""
+    token: str = ""
+
+
+def answer(requests: Requests, header: bytes, contents: bytes) -> bytes | Later:
+    asked = msgspec.json.decode(header, type=_Proxied)
+    if not (servers := next((aide for aide in requests.aides if isinstance(aide, Servers)), None)):
+        raise UsageError(f'this job has no MCP servers; add servers = ["{asked.server}"] to it')
+    proxy = servers.proxy(asked.server)
+    if asked.step == "describe":
+        return proxy.describe
+    if asked.step == "cancel":
+        proxy.cancel(asked.token)
+    if asked.step != "call":
+        return b""
+    arguments = msgspec.json.decode(contents, type=mcp.Json)
+    if asked.tool not in proxy.actions:
+        return lambda: proxy.call(asked.tool, arguments, asked.token)
+
+    def propose(action: str, body: bytes, trouble: str | None) -> str:
+        packed = pack("propose", {"action": action, "trouble": trouble}, [("body", None, body)])
+        return requests.open_post().propose(requests.ledger, packed.partition(b"\n")[0], body).decode()
+
+    return proxy.propose(asked.tool, arguments, propose)

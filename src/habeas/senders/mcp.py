@@ -1,0 +1,84 @@
+"""A tool of one of the project's MCP servers sends: the frozen body is its arguments, and its result the receipt."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from habeas.config.server import Server
+from habeas.model.checks import Surroundings, Text
+from habeas.model.reasons import excerpt
+from habeas.model.sends import Message, NotSent, Receipt, Refused, Sender, SendError
+from habeas.senders.references import before_sending
+from habeas.senders.replies import judge, kept
+from habeas.system import mcp
+
+
+class Mcp(Sender, frozen=True, kw_only=True):
+    server: Text
+    tool: Text
+    # A tool can fail after it has acted, so its error means that nothing was done only if the operator says so.
+    errors_are_refusals: bool = False
+    # The table that `server` names, which the loader puts here.
+    declared: Server | None = None
+
+    def destination(self, message: Message) -> str:
+        return f"the tool {self.tool} of the MCP server {self.server}"
+
+    def secrets(self) -> Sequence[str]:
+        return self.declared.secrets() if self.declared else ()
+
+    def trusted(self, around: Surroundings) -> Sequence[Path]:
+        return self.declared.trusted(around.folder) if self.declared else ()
+
+    def vet(self, message: Message) -> None:
+        self._arguments(message)
+
+    def send(self, message: Message, around: Surroundings) -> Receipt:
+        from habeas.system.mcp.client import Client, NoAnswer
+
+        assert self.declared
+        params = {"name": self.tool, "arguments": self._arguments(message)}
+        with before_sending():
+            env = self.declared.environment(around)
+        with closing(Client(self.declared.command, around.folder, env, self.timeout)) as client:
+            try:
+                if not any(tool["name"] == self.tool for tool in client.tools()):
+                    raise Refused(f"the server {self.server} has no tool {self.tool}; correct the action's `tool`")
+                request = client.send("tools/call", params)
+            except (NoAnswer, mcp.Fault) as error:
+                raise NotSent(f"the tool was not called, because the server {self.server} {_why(error)}") from None
+            try:
+                result = client.wait(request)
+            except (NoAnswer, mcp.Fault) as error:
+                turned_down = isinstance(error, mcp.Fault) and (
+                    self.errors_are_refusals or error.code in (mcp.METHOD_NOT_FOUND, mcp.INVALID_PARAMS)
+                )
+                outcome = Refused if turned_down else SendError
+                raise outcome(f"the tool was called, and the server {self.server} {_why(error)}") from None
+        return self._receipt(result, message)
+
+    def _receipt(self, result: mcp.Json, message: Message) -> Receipt:
+        text = mcp.text_of(result) or msgspec.json.encode(result.get("structuredContent") or result).decode()
+        if result.get("isError"):
+            outcome = Refused if self.errors_are_refusals else SendError
+            raise outcome(f"the tool gave an error: {excerpt(text)}", kept(text))
+        if not isinstance(result.get("content"), list) and "structuredContent" not in result:
+            raise SendError(f"the server's answer is not a tool's result: {excerpt(text)}", kept(text))
+        return judge(text, message.body)
+
+    def _arguments(self, message: Message) -> mcp.Json:
+        if message.attachments or message.to or message.subject:
+            raise Refused(f"{self.tool} takes only its arguments; give no attachment, recipient or subject beside them")
+        try:
+            arguments = mcp.read(message.body)
+        except mcp.Fault:
+            arguments = None
+        if not isinstance(arguments, dict):
+            raise Refused(f"its body must be the arguments of {self.tool}, as one JSON object")
+        return arguments
+
+
+def _why(error: Exception) -> str:
+    return f"gave the error {error.code}: {excerpt(str(error))}" if isinstance(error, mcp.Fault) else str(error)

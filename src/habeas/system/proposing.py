@@ -1,0 +1,42 @@
+"""A proposal's request. Its files are read on the agent's side, so that it can name only what it may read itself."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+
+from habeas.model.wire import SIZE_LIMIT, pack
+
+
+def pack_proposal(
+    fields: Mapping[str, object],
+    body: bytes | None,
+    body_file: str | None,
+    attach: Sequence[str],
+    input: str | bytes | None,
+) -> bytes:
+    """One whose files cannot be read is packed all the same, so that its refusal is recorded. A path of - is stdin."""
+    parts = [("body", body), ("body", body_file), *(("attachment", path) for path in attach), ("input", input)]
+    files: list[tuple[str, str | None, bytes]] = [(role, None, part) for role, part in parts if isinstance(part, bytes)]
+    try:
+        # JSON has no NaN, and any number out of range is refused in the same words.
+        if isinstance(confidence := fields.get("confidence"), float) and not 0 <= confidence <= 1:
+            raise ValueError("--confidence must be from 0 to 1, like 0.85")
+        for role, path in parts:
+            if isinstance(path, str):
+                room = SIZE_LIMIT - sum(len(content) for _, _, content in files)
+                # These name a descriptor of this process, as `<(…)` does, and to the supervisor would name its own.
+                stream = path in ("-", "/dev/stdin") or path.startswith(("/dev/fd/", "/proc/self/fd/"))
+                files.append((role, None if stream else os.path.abspath(path), read_within(path, room)))
+    except (OSError, ValueError) as error:
+        trouble = f"{error.filename} cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+        return pack("propose", {"action": fields["action"], "trouble": trouble})
+    return pack("propose", fields, files)
+
+
+def read_within(path: str, room: int = SIZE_LIMIT) -> bytes:
+    """Raises OSError, or ValueError for a file that is too large."""
+    with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+        size = os.fstat(file.fileno()).st_size
+        if size > room or len(content := file.read(room + 1)) > room:
+            raise ValueError(f"{path} takes it over the limit of {SIZE_LIMIT >> 20} MiB; make it smaller")
+    return content
