@@ -1,7 +1,7 @@
 import json
 import os
 import shutil
-import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import codes, expect, needs, wait_for
@@ -44,12 +44,30 @@ def test_no_journal_line_leaves_the_task_failed_and_the_next_success_does_not_hi
         ("report", "report-final reports", 0),
         ("請求書", "請求書控え 仮請求書 請求書2", 0),
         ("請求書", "請求書を処理", 1),
-        pytest.param("task-1", " " * ((1 << 18) - 12) + "task-1 task-1 task-10 task-1", 3, id="across chunks"),
+        ("task-1", "task-1 task-1 task-10 task-1", 3),
     ],
 )
-def test_a_tasks_id_is_matched_whole(tmp_path, task, line, times):
-    (tmp_path / "journal").write_text(line, "utf-8")
-    assert mentions(tmp_path / "journal", task, task) == times
+def test_a_tasks_id_is_matched_whole(task, line, times):
+    content = line.encode()
+    assert mentions([content], task, task) == mentions((bytes([byte]) for byte in content), task, task) == times
+
+
+def test_a_page_that_names_only_a_longer_id_is_no_evidence(project, receiver):
+    check = f'{{ kind = "http", url = "{receiver.url}", contains = "{{{{task}}}}", baseline = false }}'
+    project.job("true", f'queue = "queue"\nchecks = [{check}]')
+    receiver.reply = (200, b'["task-10"]')
+    fill(project, "task-1", "task-10")
+    assert [record["verdict"] for record in work(project, 1)] == ["failed", "verified"]
+
+
+def test_a_recheck_that_passes_makes_the_task_done(project):
+    check = """{ kind = "command", run = ["sh", "-c", 'test -s "$HABEAS_TASK" -a -e late'] }"""
+    project.job("true", f'queue = "queue"\nchecks = [{check}]')
+    fill(project, "a")
+    (record,) = work(project, 1)
+    project.write("late", "")
+    expect(project.json("recheck", record["id"]), "verified")
+    assert work(project) == [] and files(project, "done") == ["a"] and not reported(project)
 
 
 def test_any_file_name_is_a_task_and_stays_text_in_a_command(project):
@@ -240,8 +258,7 @@ def test_a_queue_that_nobody_works_is_noticed(project):
     fill(project, "a")
     project.habeas("watch", "--once")
     assert not reported(project)
-    later = subprocess.run(["date", "-Iseconds", "-d", "+2 days"], capture_output=True, text=True, check=True)
-    project.at(later.stdout.strip())
+    project.at((datetime.now(UTC) + timedelta(days=2)).isoformat())
     project.habeas("watch", "--once")
     assert "1 task" in reported(project)["unworked"]
     work(project)

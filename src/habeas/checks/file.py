@@ -203,7 +203,7 @@ class FileCheck(Check, frozen=True, kw_only=True):
 
     def _marks(self, scene: Scene, path: Path) -> int:
         assert self.contains
-        return mentions(path, self.contains, scene.env.get("HABEAS_TASK_ID"))
+        return mentions(chunks(path), self.contains, scene.env.get("HABEAS_TASK_ID"))
 
     def _lacks(self, scene: Scene, path: Path, old: _Seen | None, appended: bool) -> str | None:
         if not (marks := self._marks(scene, path)):

@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from habeas.checks.mentions import mentions
 from habeas.model.checks import Check, Observation, Scene, Text
 from habeas.model.errors import BadKeys, CouldNotCheck
 from habeas.model.reasons import Reason, count
@@ -41,11 +42,11 @@ class HttpCheck(Check, frozen=True, kw_only=True):
     def snapshot(self, scene: Scene, last_verified: Sequence[str]) -> Any:
         # The body's digest is kept because the `same_as` file may be one that this run is yet to write.
         reply = self._fetch(scene)
-        return {"passed": not self._own_faults(reply), "digest": digest_of(reply.body)}
+        return {"passed": not self._own_faults(scene, reply), "digest": digest_of(reply.body)}
 
     def observe(self, scene: Scene, before: Any) -> Observation:
         reply = self._fetch(scene)
-        reasons, digest = self._own_faults(reply), digest_of(reply.body)
+        reasons, digest = self._own_faults(scene, reply), digest_of(reply.body)
         compared = f"GET {self.url} gave {reply.status} with {count(len(reply.body), 'byte')}"
         if self.contains:
             compared += f', searched for "{self.contains}"'
@@ -60,11 +61,11 @@ class HttpCheck(Check, frozen=True, kw_only=True):
             compared += "; the same held before the run" if held else "; before the run that did not hold"
         return Observation(compared, new=not held)
 
-    def _own_faults(self, reply: Reply) -> list[Reason]:
+    def _own_faults(self, scene: Scene, reply: Reply) -> list[Reason]:
         if not 200 <= reply.status < 300:
             code = "missing" if reply.status in (404, 410) else "check_failed"
             return [Reason(code, f"GET {self.url} gave {reply.status}")]
-        if self.contains and self.contains not in reply.body.decode(reply.encoding, "replace"):
+        if self.contains and not _holds(reply, self.contains, scene.env.get("HABEAS_TASK_ID")):
             return [Reason("mismatch", f'{self.url} does not contain "{self.contains}"')]
         return []
 
@@ -84,3 +85,8 @@ class HttpCheck(Check, frozen=True, kw_only=True):
         if reply.status in _LATER:
             raise CouldNotCheck(f"it answered {reply.status}, which means to ask again later")
         return reply
+
+
+def _holds(reply: Reply, text: str, task: str | None) -> bool:
+    page = reply.body.decode(reply.encoding, "replace")
+    return bool(mentions([page.encode(errors="replace")], text, task)) if task and task in text else text in page

@@ -1,21 +1,19 @@
-"""Counts how often a file holds a text."""
+"""Counts how often a file or a page holds a text."""
 
 import re
+from collections.abc import Iterable
 from itertools import chain
-from pathlib import Path
-
-from habeas.system.files import chunks
 
 # Room for the two characters beside a match.
 _EDGE = 8
 
 
-def mentions(path: Path, text: str, task: str | None) -> int:
+def mentions(content: Iterable[bytes], text: str, task: str | None) -> int:
     """Line ends do not matter. A number is matched whole, and so is the task's id: T-170 says nothing of T-17."""
     opens, closes = (bool(task and test(task)) for test in (text.startswith, text.endswith))
     needle = text.encode().replace(b"\r\n", b"\n")
     carried, found = b"\n" * _EDGE, 0
-    for chunk in chain(chunks(path), [b"\n" * _EDGE]):
+    for chunk in chain(content, [b"\n" * _EDGE]):
         window = (carried + chunk).replace(b"\r\n", b"\n")
         at = window.find(needle, _EDGE, -_EDGE)
         while at >= 0:

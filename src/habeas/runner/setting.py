@@ -36,6 +36,10 @@ class Setting:
         if project.job(record.job).queue and record.task is None:
             raise UsageError(f"{record.job} works on a queue; start it with `habeas work {record.job} --once`")
         self._values = values = _placeholders(record)
+        if record.task_file and record.verdict:
+            # For a recheck. The agent's copy went with its run.
+            failed = Path(record.task_file).parents[2] / "failed" / record.id
+            values["task_file"] = str(next(failed.glob("*"), record.task_file))
         self.project, self.job = project, fill(project.job(record.job), values)
         self.secrets = Secrets(project.folder, project.env_file)
         self.masker = self.secrets.masker
@@ -109,8 +113,4 @@ def _replaceable(path: Path) -> bool:
 
 def _placeholders(record: Record) -> dict[str, str | None]:
     values = {"date": record.date, "run": record.rechecks or record.id, "job": record.job, "task": record.task}
-    if record.task_file and record.rechecks:
-        # The agent's copy went with its run.
-        kept = Path(record.task_file).parents[2].glob(f"*/{record.rechecks}/*")
-        return values | {"task_file": str(next(kept, record.task_file))}
     return values | {"task_file": record.task_file} if record.task_file else values

@@ -1,5 +1,7 @@
 """Runs a job on each file of its queue, in this one process."""
 
+# Loaded once here, or else each task's keeper would load it anew after its fork.
+import ctypes  # noqa: F401
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -9,9 +11,9 @@ from msgspec.structs import replace
 
 from habeas.config.job import Project
 from habeas.ledger import Ledger, incidents, projects, runs, tasks
-from habeas.model.errors import UsageError
+from habeas.model.errors import HabeasError
 from habeas.model.ids import new_id
-from habeas.model.incidents import QUEUE
+from habeas.model.incidents import QUEUE, Detail
 from habeas.model.reasons import Reason, listed
 from habeas.model.record import EXIT_STATUS, Record
 from habeas.runner import alerting
@@ -51,7 +53,7 @@ class Worker:
         self._causes: list[str | None] = []
         self._upkept = self._recorded = float("-inf")
         self._halted = self._again = self._busy = self._said_why = False
-        self._listing_seconds = 0.0
+        self._looking_seconds = 0.0
 
     def work(self, once: bool) -> Iterator[Record]:
         """Each run's record as it ends. With `once`, until the queue is empty or the job cannot run."""
@@ -63,7 +65,7 @@ class Worker:
                     for record in self._round(once):
                         self.statuses.add(EXIT_STATUS[record.verdict or "failed"])
                         yield record
-                except UsageError as error:
+                except (HabeasError, OSError) as error:
                     if once:
                         raise
                     self._halted = True
@@ -72,8 +74,8 @@ class Worker:
                     break
                 if self._halted:
                     self._tell(f"the other tasks stay in the queue; trying again in {rest}s")
-                # A worker that waits behind a long queue must not spend its time listing it.
-                pause = max(_POLL_SECONDS if self._again else _IDLE_SECONDS, 10 * self._listing_seconds)
+                # A worker that waits behind a long queue, or a large file, must not spend its time looking at it.
+                pause = max(_POLL_SECONDS if self._again else _IDLE_SECONDS, 10 * self._looking_seconds)
                 with self._interrupts.calling(self._interrupts.abort):
                     time.sleep(rest if self._halted else pause)
                 rest = min(rest * 2, _LONGEST_REST) if self._halted else _SHORTEST_REST
@@ -96,7 +98,6 @@ class Worker:
             folder, ran, self._again = self._folder, False, False
             began = time.process_time()
             mark, listed_at, queued = tasks.mark(self._ledger), time.time(), folder.queued()
-            self._listing_seconds = time.process_time() - began
             passed_over: dict[str, str] = {}
             for name, written in queued.items():
                 if self._halted or self._interrupts.received or self._folder.path != folder.path:
@@ -116,6 +117,7 @@ class Worker:
                     break
             else:
                 self._tell_of(passed_over)
+            self._looking_seconds = 0 if ran else time.process_time() - began
         if not (self._halted or self._again or self._interrupts.received):
             yield from self._fill_slot(once)
 
@@ -187,15 +189,18 @@ class Worker:
         for name in lines.keys() - self._passed_over.keys():
             self._tell(f"left in {self._folder.path}: {lines[name]}")
             self.statuses.add(EXIT_STATUS["unverified"])
-        reason = Reason("bad_task", listed([*lines.values()]).encode(errors="replace").decode()) if lines else None
-        # A file that is being written now may be the very one that was reported.
-        if reason or not self._again:
-            owner = self._folder.owner
-            if bool(reason) != bool(incidents.find(self._ledger, *owner, QUEUE)):
-                self._introduce()
-                incidents.keep_open(self._ledger, *owner, QUEUE, reason, "every file is a task again", "unverified")
-                self._alert()
+        ledger, owner, is_news = self._ledger, self._folder.owner, bool(lines.keys() - self._passed_over.keys())
         self._passed_over = lines
+        if is_news:
+            self._introduce()
+            reason = Reason("bad_task", listed([*lines.values()]).encode(errors="backslashreplace").decode())
+            with ledger.transaction():
+                incidents.report(ledger, *owner, QUEUE, Detail("unverified", (reason,)))
+            self._alert()
+        # A file that is being written now may be the very one that was reported.
+        elif not (lines or self._again) and incidents.find(ledger, *owner, QUEUE):
+            incidents.keep_open(ledger, *owner, QUEUE, None, "every file in the queue is a whole task")
+            self._alert()
 
     def _fill_slot(self, once: bool) -> Iterator[Record]:
         """A scheduled worker that finds no work has started all the same, and must not be taken for missed."""
