@@ -3,14 +3,37 @@
 # Every command imports this file first, so the public names load on use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from habeas.api.agent import ask, log, propose
+    from habeas.api.attempts import Stopped
+    from habeas.api.auditing import audit
+    from habeas.api.decorator import decision
+    from habeas.api.recorder import NotRecorded
+    from habeas.api.running import run
     from habeas.contracts import Contract
+    from habeas.model.errors import HabeasError
+else:
+    _HOMES = {
+        "Contract": "contracts",
+        "HabeasError": "model.errors",
+        "NotRecorded": "api.recorder",
+        "Stopped": "api.attempts",
+        "ask": "api.agent",
+        "audit": "api.auditing",
+        "decision": "api.decorator",
+        "log": "api.agent",
+        "propose": "api.agent",
+        "run": "api.running",
+    }
 
-__all__ = ["Contract"]
+    # Out of a type checker's sight, which would otherwise accept any misspelt name.
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'habeas' has no attribute {name!r}")
+        globals()[name] = value = getattr(__import__(f"habeas.{_HOMES[name]}", fromlist=[name]), name)
+        return value
+
+    def __dir__():
+        return __all__
 
 
-def __getattr__(name: str) -> object:
-    if name == "Contract":
-        from habeas.contracts import Contract
-
-        return Contract
-    raise AttributeError(f"module 'habeas' has no attribute {name!r}")
+__all__ = ["Contract", "HabeasError", "NotRecorded", "Stopped", "ask", "audit", "decision", "log", "propose", "run"]

@@ -12,10 +12,10 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
-from habeas.api.supervisor import in_a_run
 from habeas.cli.inside import relay
 from habeas.model.errors import UsageError
 from habeas.model.wire import pack
+from habeas.system.tag import own_tag
 
 _LIMIT = 8 << 20
 _FIELDS = ("action", "result", "why", "blast_radius")
@@ -44,15 +44,16 @@ def main(args: Namespace) -> int:
     # Bytes that are not text must not cost the record itself.
     fields = {name: text and text.encode(errors="replace").decode() for name, text in texts.items()}
     fields["confidence"] = args.confidence
-    if args.run or in_a_run():
+    if args.run or "HABEAS_RUN" in os.environ or own_tag():
         return relay(pack("log", fields), args.run)
     from contextlib import closing
 
     from habeas.api.alone import OwnLedger
     from habeas.model.decisions import Entry
+    from habeas.runner.asking import project_here
 
     entry = Entry(**fields)
-    with closing(OwnLedger(os.environ.get("HABEAS_JOB") or "shell", args.config)) as ledger:
+    with closing(OwnLedger(project_here(args.config), os.environ.get("HABEAS_JOB") or "shell")) as ledger:
         print(json.dumps({"id": ledger.put(entry), "outcome": entry.outcome}))
     return 0
 

@@ -1,7 +1,7 @@
 """What `sample` and `stats` share."""
 
 from argparse import ArgumentParser, Namespace
-from datetime import date, tzinfo
+from datetime import tzinfo
 
 from habeas.cli.options import add_config, add_json, project_at_hand
 from habeas.system.clock import find_zone
@@ -17,12 +17,3 @@ def scope(args: Namespace) -> tuple[str | None, tzinfo | None]:
     """The project to look at, if only one, and the business time zone."""
     project = project_at_hand(args.config)
     return project.name if project and not args.all else None, find_zone(project.timezone if project else None)
-
-
-def read_date(text: str) -> date | None:
-    try:
-        day = date.fromisoformat(text)
-    except ValueError:
-        return None
-    # Some systems have no local time outside these years.
-    return day if 1971 <= day.year <= 2999 else None

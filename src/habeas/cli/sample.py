@@ -12,7 +12,7 @@ from datetime import date, tzinfo
 from typing import cast, get_args
 
 from habeas.cli.options import person, refuse_inside_a_run
-from habeas.cli.reviewing import add_scope, read_date, scope
+from habeas.cli.reviewing import add_scope, scope
 from habeas.ledger import Ledger, marks
 from habeas.ledger.events.marks import Mark
 from habeas.model.errors import UsageError, suggest
@@ -30,7 +30,7 @@ _QUESTION = (
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--date", metavar="DAY", help="like 2026-07-03, or today (default: the latest whole day)")
-    parser.add_argument("--mark", nargs=2, metavar=("ID", "MARK"), help="mark a proposal or a run, or mark it anew")
+    parser.add_argument("--mark", nargs=2, metavar=("ID", "MARK"), help="mark a decision, or mark it anew")
     parser.add_argument("--note", default="", metavar="TEXT", help="with --mark: why, for the record")
     add_scope(parser)
 
@@ -92,7 +92,7 @@ def _mark(args: Namespace) -> int:
 
 
 def _day(text: str | None, zone: tzinfo | None) -> date | None:
-    day = clock.now(zone).date() if text == "today" else read_date(text or "")
+    day = clock.now(zone).date() if text == "today" else clock.read_date(text or "")
     if text is not None and not day:
         raise UsageError(f'--date: "{text}" is not a day; write it like 2026-07-03, or today')
     return day

@@ -1,35 +1,39 @@
 """Counts runs against verified ones, reasons by type and cost, and holds stated confidence against your marks.
 
-With --export it prints each failure, with its reasons and kept output, as a data set.
+With --export it prints each failure, with its reasons and kept output, as a data set; or, with
+--export decisions, each logged decision, as a decision log that `habeas audit` reads.
 """
 
 import sys
 from argparse import ArgumentParser, Namespace
 from datetime import tzinfo
 
-from habeas.cli.reviewing import add_scope, read_date, scope
+from habeas.cli.reviewing import add_scope, scope
 from habeas.ledger import Ledger
 from habeas.ledger.periods import Period
 from habeas.model.durations import parse_duration
 from habeas.model.errors import UsageError
 from habeas.reports import failures
+from habeas.reports.decisions import as_decision_log
 from habeas.reports.sample import start_of
-from habeas.reports.stats import gather, page
+from habeas.reports.stats import TOLERATED, gather, page
 from habeas.reports.terminal import Paint, to_json
 from habeas.system import clock
 
-_EXPORTS = {"jsonl": failures.as_json_lines, "csv": failures.as_csv}
+_EXPORTS = {"jsonl": failures.as_json_lines, "csv": failures.as_csv, "decisions": as_decision_log}
 _FOREVER = 2**62
 
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("job", nargs="?", metavar="JOB", help="only this job's")
     parser.add_argument("--since", default="30d", metavar="WHEN", help="like 7d, 2026-07-03 or all (default: 30d)")
-    parser.add_argument("--export", choices=_EXPORTS, help="print the failed and unverified runs as a data set")
+    parser.add_argument(
+        "--export", choices=_EXPORTS, help="print the failed and unverified runs, or the logged decisions"
+    )
     parser.add_argument(
         "--tolerate",
         type=float,
-        default=5,
+        default=TOLERATED * 100,
         metavar="PERCENT",
         help="how many may be wrong above auto_above (default: 5)",
     )
@@ -60,7 +64,7 @@ def main(args: Namespace) -> int:
 def _first(text: str, zone: tzinfo | None) -> int:
     if text == "all":
         return 0
-    if day := read_date(text):
+    if day := clock.read_date(text):
         return start_of(day, zone)
     try:
         return clock.moment(-parse_duration(text))

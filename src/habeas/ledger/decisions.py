@@ -1,13 +1,11 @@
 """Recording logged decisions, and looking them up."""
 
-import platform
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal, cast
 
 import msgspec
 
-from habeas.ledger import blobs
+from habeas.ledger import blobs, runs
 from habeas.ledger.chain import append, event_at
 from habeas.ledger.database import Ledger
 from habeas.ledger.events.decisions import DecisionLogged
@@ -16,6 +14,7 @@ from habeas.model.errors import HabeasError
 from habeas.model.ids import new_id
 from habeas.system.clock import time_at
 from habeas.system.files import digest_of
+from habeas.system.fleet import host_name
 
 
 class _Texts(msgspec.Struct, omit_defaults=True):
@@ -44,13 +43,14 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
 
 def put(ledger: Ledger, entry: Entry, project: str, job: str, run: str | None = None) -> str:
     """`entry` is masked already. It is durable once its id is returned."""
-    with ledger.transaction():
+
+    def record() -> str:
         event = DecisionLogged(
             decision=new_id("dec"),
             project=project,
             job=job,
             run=run,
-            host=platform.node(),
+            host=host_name(),
             action=entry.action,
             outcome=entry.outcome,
             input_digest=None if entry.input is None else digest_of(entry.input.encode()),
@@ -59,21 +59,21 @@ def put(ledger: Ledger, entry: Entry, project: str, job: str, run: str | None = 
             texts=blobs.put_json(ledger, _Texts(entry.input, entry.result, entry.why)),
         )
         append(ledger, event)
-    return event.decision
+        return event.decision
+
+    return ledger.write(record)
 
 
 def find(ledger: Ledger, decision: str) -> Decision:
     if not (row := ledger.row("SELECT logged, at FROM decisions WHERE id = ?", (decision,))):
         raise HabeasError(f"habeas never issued the id {decision}; `habeas stats --export decisions` lists its own")
-    return _decision(ledger, *row)
+    found = at_entry(ledger, *row)
+    # In its run's time zone, as a proposal is shown.
+    zone = runs.find(ledger, found.run, with_proposals=False).started_at.tzinfo if found.run else None
+    return msgspec.structs.replace(found, at=found.at.astimezone(zone))
 
 
-def read(ledger: Ledger, rows: Iterator[tuple[int, int]]) -> Iterator[Decision]:
-    """Each row is a decision's entry and its time."""
-    return (_decision(ledger, *row) for row in rows)
-
-
-def _decision(ledger: Ledger, seq: int, at: int) -> Decision:
+def at_entry(ledger: Ledger, seq: int, at: int) -> Decision:
     event = cast("DecisionLogged", event_at(ledger, seq))
     fields = msgspec.structs.asdict(event)
     texts = msgspec.structs.asdict(blobs.get_json(ledger, fields.pop("texts"), _Texts))

@@ -5,7 +5,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from habeas.ledger import blobs, proposals, runs
+from habeas.ledger import blobs, decisions, proposals, runs
 from habeas.ledger.chain import append, event_at
 from habeas.ledger.database import Ledger
 from habeas.ledger.events.marks import Mark, Marked
@@ -19,6 +19,10 @@ def put(ledger: Ledger, decision: str, mark: Mark, by: str, note: str = "") -> M
             proposal = proposals.find(ledger, decision)
             event = Marked(decision=decision, project=proposal.project, job=proposal.job, mark=mark, by=by)
             event = replace(event, action=proposal.action, confidence=proposals.frozen_of(ledger, proposal).confidence)
+        elif decision.startswith("dec-"):
+            logged = decisions.find(ledger, decision)
+            event = Marked(decision=decision, project=logged.project, job=logged.job, mark=mark, by=by)
+            event = replace(event, action=logged.action, confidence=logged.confidence)
         else:
             record = runs.find(ledger, decision, with_proposals=False)
             if not record.verdict:

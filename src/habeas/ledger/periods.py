@@ -1,15 +1,19 @@
 """Looking up what happened in a stretch of time. Each query reads that stretch alone, by an index on the time."""
 
 from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple, cast
 
 from habeas.ledger import proposals
 from habeas.ledger.chain import event_at
 from habeas.ledger.database import Ledger
+from habeas.ledger.decisions import Decision, at_entry
 from habeas.ledger.events.runs import RunFinished, RunSettled
+from habeas.model.decisions import Outcome
 from habeas.model.record import Verdict
 
 _SENDS = "FROM proposals WHERE state = 'sent'"
+_DECISIONS = "FROM decisions WHERE TRUE"
 _RUNS = "FROM runs WHERE mode != 'recheck'"
 # A run with proposals is stood for by them. Of one that ran somewhere else, no decision was seen.
 _BARE_RUNS = (
@@ -63,16 +67,38 @@ def sends_by_job(ledger: Ledger, period: Period) -> dict[tuple[str, str], int]:
     return {(project, job): number for project, job, number in ledger.rows(query, period)}
 
 
-def unapproved(ledger: Ledger, period: Period) -> Iterator[str]:
-    """What went ahead with no person's approval: sends, and then verified runs that proposed nothing.
+def decisions(ledger: Ledger, period: Period) -> Iterator[Decision]:
+    """Those that were logged, oldest first."""
+    rows = ledger.stream(f"SELECT logged, at {_DECISIONS} {_within('at')} ORDER BY at, logged", period)
+    return (at_entry(ledger, *row) for row in rows)
+
+
+def decisions_by_job(ledger: Ledger, period: Period) -> list[tuple[str, str, Outcome, int]]:
+    """Each project, job and outcome, with how many logged decisions it had."""
+    query = f"SELECT project, job, outcome, COUNT(*) {_DECISIONS} {_within('at')} GROUP BY project, job, outcome"
+    return list(ledger.rows(query, period))
+
+
+def unapproved(ledger: Ledger, period: Period, most: int) -> list[str]:
+    """What went ahead with no person's approval: sends and logged decisions in turn, so that neither crowds the other
+    out, and then verified runs that proposed nothing.
 
     Each kind comes in the order of its ids. Those are random, so the order is too, and is the same at every call.
     """
+    query = f"SELECT id {_DECISIONS} AND outcome IN ('reported', 'returned') {_within('at')} ORDER BY id LIMIT ?"
+    logged = [decision for (decision,) in ledger.rows(query, (*period, most))]
+    turns = zip_longest(islice(_sent_unapproved(ledger, period), most), logged)
+    drawn = [*filter(None, chain.from_iterable(turns))]
+    if len(drawn) < most:
+        drawn += sorted(run for (run,) in ledger.rows(f"SELECT id {_BARE_RUNS} {_within('at')}", period))
+    return drawn[:most]
+
+
+def _sent_unapproved(ledger: Ledger, period: Period) -> Iterator[str]:
     for (proposal,) in sorted(ledger.rows(f"SELECT id {_SENDS} {_within('moved_at')}", period)):
         steps = proposals.history(ledger, proposals.find(ledger, proposal))
         if not any(step.state == "approved" and step.by for step in steps):
             yield proposal
-    yield from sorted(run for (run,) in ledger.rows(f"SELECT id {_BARE_RUNS} {_within('at')}", period))
 
 
 def _within(column: str) -> str:

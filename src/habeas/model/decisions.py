@@ -12,6 +12,8 @@ Outcome = Literal["reported", "returned", "raised", "cancelled", "stopped"]
 # In characters. Of a longer input, result or reason, the start and a digest of the whole are kept.
 TEXT_LIMIT = 50_000
 ACTION_LIMIT = 200
+# A run's record names this many of its latest decisions.
+MOST_LISTED = 100
 BLAST_RADII = ("internal", "external", "money")
 
 
@@ -41,8 +43,8 @@ class Logged(msgspec.Struct, frozen=True):
 
     id: str
     action: str
-    witness: Literal["agent", "habeas"]
     outcome: Outcome
+    witness: Literal["agent", "habeas"]
 
 
 def witness_of(outcome: Outcome) -> Literal["agent", "habeas"]:

@@ -25,15 +25,20 @@ class Band(msgspec.Struct, frozen=True):
 class Calibration(msgspec.Struct, frozen=True):
     project: str
     action: str
+    # Whether the marks are of logged decisions, which no `auto_above` governs, and not of proposals.
+    logged: bool
     # Highest first.
     bands: list[Band]
     auto_above: float | None
     statement: str
 
 
-def calibrate(project: str, action: str, marks: Sequence[tuple[float, bool]], tolerated: float) -> Calibration:
+def calibrate(
+    project: str, action: str, marks: Sequence[tuple[float, bool]], tolerated: float, logged: bool = False
+) -> Calibration:
     """Each mark is a confidence, and whether the decision was wrong. `tolerated` is the share that may be."""
     bands, threshold, statement = [], None, ""
+    setting = "threshold" if logged else "auto_above"
     for low, high in reversed(list(pairwise(_EDGES))):
         if inside := [mark for mark in marks if low <= mark[0] < high]:
             stated = [confidence for confidence, _ in inside]
@@ -44,10 +49,10 @@ def calibrate(project: str, action: str, marks: Sequence[tuple[float, bool]], to
             if sound and (bound := most_wrong(wrong, marked)) <= tolerated:
                 threshold = band.lowest
                 statement = (
-                    f"The marks support auto_above = {threshold:g}: of {marked:,} at or above it, {wrong:,} were "
+                    f"The marks support {setting} = {threshold:g}: of {marked:,} at or above it, {wrong:,} were "
                     f"wrong, so the true share is very likely at most {math.ceil(bound * 1000) / 10:g}%."
                 )
-    return Calibration(project, action, bands, threshold, statement or _why_none(bands, tolerated))
+    return Calibration(project, action, logged, bands, threshold, statement or _why_none(bands, tolerated, setting))
 
 
 def most_wrong(wrong: int, marked: int) -> float:
@@ -61,16 +66,16 @@ def most_wrong(wrong: int, marked: int) -> float:
     return high
 
 
-def _why_none(bands: Sequence[Band], tolerated: float) -> str:
+def _why_none(bands: Sequence[Band], tolerated: float, setting: str) -> str:
     top, goal = bands[0], f"at most {tolerated * 100:g}% are wrong"
     if top.wrong > top.marked * tolerated and top.marked >= _FEWEST_IN_BAND:
         return (
-            f"The marks support no auto_above: even at {top.lowest:g} or more, {top.wrong:,} of {top.marked:,} "
-            "were wrong. Leave it unset."
+            f"The marks support no {setting}: even at {top.lowest:g} or more, {top.wrong:,} of {top.marked:,} "
+            f"were wrong.{' Leave it unset.' if setting == 'auto_above' else ''}"
         )
     marked, needed = sum(band.marked for band in bands), math.ceil(math.log(_RISK) / math.log1p(-tolerated))
     so_far = f"{count(marked, 'mark')}, {sum(band.wrong for band in bands):,} wrong"
     return (
-        f"{'Too few marks' if marked < needed else 'No evidence yet'} for any auto_above ({so_far}). To show that "
+        f"{'Too few marks' if marked < needed else 'No evidence yet'} for any {setting} ({so_far}). To show that "
         f"{goal} takes {needed:,} right ones at or above the threshold, and more if any is wrong."
     )

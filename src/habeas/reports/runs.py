@@ -60,6 +60,7 @@ def detail(record: Record, lineage: Sequence[str], kept: Iterable[tuple[str, byt
         "Compared, to tell whether there was work": _check_rows(record.idle_checks, paint),
         "Lineage": [[line] for line in lineage],
         "Proposals": _proposal_rows(record.proposals, paint),
+        "Logged decisions": _decision_rows(record, paint),
         "Notes": _reason_rows(record.notes, "dim", paint),
         "Run": [[paint(name, "dim"), paint(value)] for name, value in facts_of(record) if value],
     }
@@ -117,6 +118,14 @@ def _reason_rows(reasons: Sequence[Reason], colour: str, paint: Paint) -> list[l
 
 def _proposal_rows(proposals: Sequence[Listed], paint: Paint) -> list[list[str]]:
     return [[paint(one.state, COLOURS.get(one.state, "dim")), paint(f"{one.id} to {one.action}")] for one in proposals]
+
+
+def _decision_rows(record: Record, paint: Paint) -> list[list[str]]:
+    rows = [[one.id, seen_or_reported(one.outcome, paint), paint(one.action)] for one in record.decisions]
+    if len(rows) > _TAIL_LINES:
+        whole = f"the latest {_TAIL_LINES}; all: habeas stats {shlex.quote(record.job)} --export decisions"
+        return [*rows[-_TAIL_LINES:], ["", "", paint(whole, "dim")]]
+    return rows
 
 
 def _check_rows(checks: Sequence[CheckResult], paint: Paint) -> list[list[str]]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
-from itertools import islice
 from typing import Any
 
 import msgspec
 
-from habeas.ledger import Ledger, blobs, marks, periods, proposals, runs
+from habeas.ledger import Ledger, blobs, decisions, marks, periods, proposals, runs
 from habeas.reports import lineage
+from habeas.reports.decisions import page
 from habeas.reports.proposals import ProposalView, readable
 from habeas.reports.runs import detail
 from habeas.reports.terminal import Paint
@@ -34,16 +34,18 @@ def draw(ledger: Ledger, project: str | None, zone: tzinfo | None, day: date | N
     today = clock.now(zone).date()
     for one in [day] if day else [*(today - timedelta(back) for back in range(1, _DAYS_BACK + 1)), today]:
         period = periods.Period(start_of(one, zone), start_of(one + timedelta(1), zone), project)
-        if decisions := list(islice(periods.unapproved(ledger, period), SIZE)):
+        if drawn := periods.unapproved(ledger, period, SIZE):
             break
-    return Sample(one, one < today, decisions)
+    return Sample(one, one < today, drawn)
 
 
 class DecisionView:
     def __init__(self, ledger: Ledger, decision: str) -> None:
         self._ledger, self.id, self.marked = ledger, decision, marks.of(ledger, decision)
         self._proposal = proposals.find(ledger, decision) if decision.startswith("prop-") else None
-        self._record = runs.find(ledger, self._proposal.run if self._proposal else decision)
+        self._logged = decisions.find(ledger, decision) if decision.startswith("dec-") else None
+        run = self._proposal.run if self._proposal else self._logged.run if self._logged else decision
+        self._record = runs.find(ledger, run) if run else None
 
     def data(self) -> dict[str, Any]:
         marked = self.marked
@@ -54,8 +56,9 @@ class DecisionView:
             "marked_by": marked and marked.by,
             "note": note,
             "proposal": self._proposal and ProposalView(self._ledger, self._proposal).data(),
+            "logged": self._logged,
             "run": self._record,
-            "output": {} if self._proposal else {name: readable(content) for name, content in self._output()},
+            "output": {name: readable(content) for name, content in self._output()},
         }
 
     def page(self, paint: Paint) -> Iterator[str]:
@@ -64,8 +67,11 @@ class DecisionView:
             yield from view.page(paint)
             if "input" not in view.parts() and not proposals.frozen_of(self._ledger, self._proposal).delivers:
                 yield paint("  The agent gave no --input, so nothing shows what it was answering.", "yellow")
+        elif self._logged:
+            yield from page(self._logged, paint)
+        if self._record and self._record.id != self.id:
             yield from (paint(f"  Its run's note: {note.code}: {note.message}", "dim") for note in self._record.notes)
-        else:
+        elif self._record:
             yield from filter(
                 None, detail(self._record, lineage.draw(self._ledger, self._record, paint), self._output(), paint)
             )
@@ -74,6 +80,8 @@ class DecisionView:
 
     def _output(self) -> list[tuple[str, bytes]]:
         """An agent program's answer, or else what a script printed."""
+        if not self._record or self._record.id != self.id:
+            return []
         digests = {kept.name: kept.digest for kept in self._record.kept}
         name: str = "answer" if "answer" in digests else "stdout"
         return [(name, blobs.get(self._ledger, digests[name]))] if name in digests else []

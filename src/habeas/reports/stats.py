@@ -5,17 +5,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from decimal import Decimal
+from typing import get_args
 
 import msgspec
 
 from habeas.incidents.wording import dollars
 from habeas.ledger import Ledger, marks, periods, runs
+from habeas.model.decisions import Outcome
 from habeas.model.reasons import count
 from habeas.reports.calibration import Calibration, calibrate
 from habeas.reports.runs import as_it_stands
 from habeas.reports.terminal import Paint, table
 from habeas.system import clock
 
+TOLERATED = 0.05
 FAILURES = ("failed", "unverified")
 _COUNTS = ("runs", "verified", "failed", "unverified", "waiting", "idle", "running", "missed", "sent")
 
@@ -35,6 +38,8 @@ class Tally(msgspec.Struct):
     missed: int = 0
     # Proposals with a receipt.
     sent: int = 0
+    # Logged ones, by outcome. Only `reported` is the agent's word; habeas saw the others.
+    decisions: dict[Outcome, int] = {}
     # Sums of the costs that are known, and None where none is.
     cost_usd: Decimal | None = None
     cost_usd_of_failures: Decimal | None = None
@@ -82,20 +87,31 @@ def gather(ledger: Ledger, period: periods.Period, zone: tzinfo | None, tolerate
             reasons.update(dict.fromkeys(codes, 1))
     for job, sent in periods.sends_by_job(ledger, period).items():
         jobs[job].sent, total.sent = sent, total.sent + sent
-    given, stated = Counter[str](), defaultdict[tuple[str, str], list[tuple[float, bool]]](list)
-    for mark in marks.since(ledger, period.first):
-        if period.covers(mark.project, mark.job):
-            given[mark.mark] += 1
-            if mark.action and mark.confidence is not None:
-                stated[mark.project, mark.action].append((mark.confidence, mark.mark != "right"))
+    for project, name, ended, number in periods.decisions_by_job(ledger, period):
+        for tally in (total, jobs[project, name]):
+            tally.decisions[ended] = tally.decisions.get(ended, 0) + number
+    given, confidence = marked(ledger, period, tolerated)
     return Stats(
         since=clock.time_at(period.first, zone) if period.first > 0 else None,
         total=total,
         jobs=[msgspec.structs.replace(jobs[key], project=key[0], job=key[1]) for key in sorted(jobs)],
         reasons=dict(reasons.most_common()),
-        marks=dict(given.most_common()),
-        confidence=[calibrate(*key, stated[key], tolerated) for key in sorted(stated)],
+        marks=given,
+        confidence=confidence,
     )
+
+
+def marked(ledger: Ledger, period: periods.Period, tolerated: float) -> tuple[dict[str, int], list[Calibration]]:
+    """How often each mark was given, and each action's confidence against them."""
+    given, stated = Counter[str](), defaultdict[tuple[str, str, bool], list[tuple[float, bool]]](list)
+    for mark in marks.since(ledger, period.first):
+        if period.covers(mark.project, mark.job):
+            given[mark.mark] += 1
+            if mark.action and mark.confidence is not None:
+                key = (mark.project, mark.action, mark.decision.startswith("dec-"))
+                stated[key].append((mark.confidence, mark.mark != "right"))
+    confidence = [calibrate(key[0], key[1], stated[key], tolerated, logged=key[2]) for key in sorted(stated)]
+    return dict(given.most_common()), confidence
 
 
 def page(stats: Stats, paint: Paint) -> Iterator[str]:
@@ -107,7 +123,7 @@ def page(stats: Stats, paint: Paint) -> Iterator[str]:
         short = os.path.basename((project or "").removesuffix(f"{os.sep}habeas.toml"))
         return "all" if name is None else paint(f"{name} ({short})" if several else name)
 
-    if stats.jobs:
+    if total.runs or total.missed or total.sent:
         shown = [name for name in _COUNTS if name in _COUNTS[:3] or getattr(total, name)]
         rows = [[paint(title.upper(), "dim") for title in ("job", *shown, "cost")]]
         for one in [*stats.jobs, total] if stats.jobs[1:] else stats.jobs:
@@ -117,6 +133,13 @@ def page(stats: Stats, paint: Paint) -> Iterator[str]:
         each = f"{'at least ' if total.runs_of_unknown_cost else ''}{dollars(total.cost_usd / total.verified)}"
         wasted = f"; {dollars(total.cost_usd_of_failures)} went on failures" if total.cost_usd_of_failures else ""
         yield f"  A verified run cost {each}, counting all runs{wasted}."
+    if total.decisions:
+        outcomes = [outcome for outcome in get_args(Outcome) if outcome in total.decisions]
+        rows = [[paint(title.upper(), "dim") for title in ("job", *outcomes)]]
+        for one in (one for one in stats.jobs if one.decisions):
+            rows.append([named(one.job, one.project), *(f"{one.decisions.get(name, 0):,}" for name in outcomes)])
+        apart = paint(" (reported is the agent's word; habeas saw the others)", "dim")
+        yield from ("", paint("Logged decisions", "bold") + apart, *table(rows, indent=2))
     for title, counted in (("Reasons, by how many runs had each", stats.reasons), ("Marks", stats.marks)):
         if counted:
             yield from ("", paint(title, "bold"))
@@ -126,7 +149,8 @@ def page(stats: Stats, paint: Paint) -> Iterator[str]:
         for band in action.bands:
             stated = f"{band.lowest:g}" + (f" to {band.highest:g}" if band.highest > band.lowest else "")
             rows.append([stated, f"{band.marked:,}", f"{band.wrong:,} ({band.wrong / band.marked:.0%})"])
-        yield from ("", paint("Confidence against the marks, for ", "bold") + named(action.action, action.project))
+        title = f"Confidence against the marks, for {'logged ' if action.logged else ''}"
+        yield from ("", paint(title, "bold") + named(action.action, action.project))
         yield from (*table(rows, indent=2), f"  {action.statement}")
     if total.sent and not stats.confidence:
         yield from (

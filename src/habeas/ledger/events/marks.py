@@ -13,7 +13,7 @@ class Marked(Event, frozen=True, kw_only=True):
 
     kind = "marked"
 
-    # The id of a proposal or of a run.
+    # The id of a proposal, a logged decision or a run.
     decision: str
     project: str
     job: str

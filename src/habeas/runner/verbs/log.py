@@ -14,10 +14,13 @@ class _Opening(msgspec.Struct):
     opening: bool = False
 
 
+_opening, _entry = msgspec.json.Decoder(_Opening).decode, msgspec.json.Decoder(Entry).decode
+
+
 def answer(requests: Requests, header: bytes, contents: bytes) -> bytes:
-    if msgspec.json.decode(header, type=_Opening).opening:
+    if _opening(header).opening:
         return msgspec.json.encode({"max_attempts": requests.setting.job.max_attempts})
-    entry, draft = fit(msgspec.json.decode(header, type=Entry), requests.setting.masker), requests.draft
+    entry, draft = fit(_entry(header), requests.setting.masker), requests.draft
     if entry.outcome == "stopped" and not any(fault.code == "retries" for fault in draft.seen.faults):
         message = f"the same {entry.action} call failed again and again, and was stopped: {excerpt(entry.result or '')}"
         draft.fault(Reason("retries", message))

@@ -27,7 +27,10 @@ class Decisions(Reader):
         self._count += 1
         id_, agent, text = str(self._count), name_of(record["agent"]), text_of(record.get("result"))
         # The digest is all that tells one input from another. Time and confidence differ between identical attempts.
-        arguments: Json = {key: record[key] for key in ("input_digest", "blast_radius") if key in record}
+        arguments: Json = {key: record[key] for key in ("input_digest", "blast_radius") if record.get(key) is not None}
         status: Status = "denied" if _REFUSED.match(text) else "failed" if _FAILED.match(text) else status_of(text)
-        call = Call(id_, str(record["action"]), arguments, partial="input_digest" not in record, subagent=agent)
+        if record.get("witness") == "habeas":
+            # It saw how the function ended, which the words of a result cannot tell.
+            status = "ok" if record.get("outcome") == "returned" else "failed"
+        call = Call(id_, str(record["action"]), arguments, partial="input_digest" not in arguments, subagent=agent)
         return [*events, call, Result(id_, status, text, subagent=agent)]

@@ -1,0 +1,71 @@
+"""A logged decision against one raw durable SQLite write of the same text, alone and inside a run.
+
+python benchmarks/log_speed.py [FOLDER]     # on the disk to measure; the default is the temp folder
+"""
+
+import asyncio
+import itertools
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from common import HABEAS, race
+
+import habeas
+
+ROUNDS = 3000
+TICKET = "My order {} arrived broken, and I would like my money back. " * 4
+
+
+def measure(folder):
+    raw = sqlite3.connect(folder / f"raw-{os.getpid()}.sqlite3", isolation_level=None, check_same_thread=False)
+    for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
+        raw.execute(f"PRAGMA {setting}")
+    raw.execute("CREATE TABLE log (line TEXT)")
+    tickets = (TICKET.format(*[number] * 4) for number in itertools.count())
+
+    def refund(ticket):
+        return {"refunded": 12.5}
+
+    async def refund_later(ticket):
+        return refund(ticket)
+
+    def write():
+        ticket = next(tickets)
+        raw.execute("INSERT INTO log VALUES (?)", [json.dumps({"action": "refund", "input": ticket, **refund(ticket)})])
+
+    watch, loop = habeas.decision(blast_radius="money", confidence=0.9), asyncio.new_event_loop()
+    watched, awaited = watch(refund), watch(refund_later)
+    contenders = {
+        "raw write": write,
+        "habeas.log": lambda: habeas.log("refund", input=next(tickets), result="refunded 12.5", confidence=0.9),
+        "decorator": lambda: watched(next(tickets)),
+        # An event loop must not wait on the disk, so its own write would be made on a thread too.
+        "raw write, async": lambda: loop.run_until_complete(asyncio.to_thread(write)),
+        "decorator, async": lambda: loop.run_until_complete(awaited(next(tickets))),
+    }
+    times = race(contenders, ROUNDS)
+    for name, seconds in times.items():
+        like = f"  ({seconds / times['raw write, async']:.2f}x the async write)" if name == "decorator, async" else ""
+        print(f"  {name:<18}{seconds * 1e6:7.0f} µs  {seconds / times['raw write']:5.2f}x{like}", flush=True)
+
+
+def main():
+    if sys.argv[1:2] == ["--measure"]:
+        return measure(Path.cwd())
+    with tempfile.TemporaryDirectory(dir=next(iter(sys.argv[1:]), None)) as folder:
+        env = {"PATH": os.defpath, "HOME": folder, "HABEAS_HOME": f"{folder}/state"}
+        command = [sys.executable, os.path.abspath(__file__), "--measure"]
+        print("alone", flush=True)
+        subprocess.run(command, cwd=folder, env=env, check=True)
+        print("in a run", flush=True)
+        subprocess.run([HABEAS, "run", "--observe", "--name", "speed", "--", *command], cwd=folder, env=env, check=True)
+    return None
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Audits transcripts from Python."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from habeas.model.reasons import Reason
+from habeas.reports.audit import Survey, audit_transcript
+from habeas.transcripts.saved import read_saved
+
+
+class Audit(msgspec.Struct, frozen=True):
+    """Of one transcript."""
+
+    id: str
+    findings: list[Reason]
+    notes: list[Reason]
+    # Why it could not be audited.
+    error: Reason | None
+
+    @property
+    def ok(self) -> bool:
+        """It was read, and gave no finding. That is no proof that the work was done."""
+        return not (self.findings or self.error)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+def audit(source: str | os.PathLike[str] | Iterable[Mapping[str, Any]]) -> list[Audit]:
+    """Audits a file, a folder, or one conversation's messages. Gives at least one result, or raises UsageError."""
+    if isinstance(source, str | os.PathLike):
+        survey = Survey([Path(source).expanduser()])
+        found = list(survey)
+        if not found:
+            survey.exit_status()
+    else:
+        document = msgspec.json.encode({"id": "messages", "messages": list(source)}, enc_hook=_plain)
+        found = [audit_transcript(Path(), one) for one in read_saved([document], "messages")]
+    return [Audit(one.id, one.findings, one.notes, one.error) for one in found]
+
+
+def _plain(value: Any) -> object:
+    """The model SDKs put objects of their own in a list of messages."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(exclude_none=True)
+    return dict(value) if isinstance(value, Mapping) else str(value)

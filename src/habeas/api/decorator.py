@@ -1,0 +1,204 @@
+"""Records what a function really returned or raised, as a decision."""
+
+import functools
+import inspect
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, Literal, SupportsFloat, TypeVar, cast, overload
+
+from msgspec.structs import replace
+
+from habeas.api.attempts import Attempts
+from habeas.api.describe import Description
+from habeas.api.recorder import RECORDER
+from habeas.model.decisions import Entry, Outcome
+from habeas.model.errors import UsageError
+
+F = TypeVar("F", bound=Callable[..., Any])
+BlastRadius = Literal["internal", "external", "money"]
+
+
+@overload
+def decision(action: F, /) -> F: ...
+@overload
+def decision(
+    action: str | None = None,
+    *,
+    blast_radius: BlastRadius | None = None,
+    confidence: float | Callable[[Any], SupportsFloat | None] | None = None,
+    input: Callable[..., object] | None = None,
+    max_attempts: int | None = None,
+) -> Callable[[F], F]: ...
+def decision(
+    action: str | Callable[..., Any] | None = None,
+    *,
+    blast_radius: BlastRadius | None = None,
+    confidence: float | Callable[[Any], SupportsFloat | None] | None = None,
+    input: Callable[..., object] | None = None,
+    max_attempts: int | None = None,
+) -> Callable[..., Any]:
+    """Records each call of a function, sync or async, with its input and its real result or exception.
+
+    `action` is the function's name unless given. `confidence` is a number, or takes it from the result; without it,
+    an argument named `confidence` is used. `input` takes the function's arguments and gives what to record of them.
+
+    When the same call fails for the third time in a row it raises `Stopped`, and so does that call from then on.
+    `max_attempts` changes the number, and 0 never stops. `NotRecorded` means that the function was not called.
+    """
+    if max_attempts is not None and (max_attempts < 0 or max_attempts == 1):
+        raise UsageError(f"max_attempts is {max_attempts}; give 2 or more, or 0 never to stop")
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise UsageError(f"{function.__name__} is a generator, and has no one result; decorate what consumes it")
+        name = getattr(function, "__name__", type(function).__name__) if action is None or callable(action) else action
+        fixed, read = (None, confidence) if callable(confidence) else (confidence, None)
+        entry = Entry(action=name, blast_radius=blast_radius, confidence=fixed)
+        return _wrap(_Watched(function, entry, read, input, max_attempts))
+
+    return decorate(action) if callable(action) else decorate
+
+
+class _Watched:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        entry: Entry,
+        confidence: Callable[[Any], SupportsFloat | None] | None,
+        input: Callable[..., object] | None,
+        max_attempts: int | None,
+    ) -> None:
+        self.function, self.entry, self.confidence, self.input = function, entry, confidence, input
+        self.max_attempts, self.attempts = max_attempts, Attempts(entry.action)
+        self.signature: inspect.Signature | None = None
+        # Some built-in functions have none.
+        with suppress(ValueError):
+            self.signature = inspect.signature(function)
+
+
+class _Call:
+    """Making one raises Stopped. The input is described first, since the function may change it."""
+
+    def __init__(self, watched: _Watched, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self._watched, self._described = watched, Description()
+        named: dict[str, Any] = {"args": args, **kwargs}
+        if watched.signature:
+            # A decorator further in may supply arguments, or take others than its signature says.
+            with suppress(TypeError):
+                bound = watched.signature.bind_partial(*args, **kwargs)
+                bound.apply_defaults()
+                named = bound.arguments
+        # An object's state changes between attempts, and holds its keys. So it is only told from other objects.
+        owner = [named.pop(name) for name in list(named)[:1] if name in ("self", "cls")]
+        # A retry that is less sure of itself is the same call.
+        self._stated = named.pop("confidence", None)
+        if watched.input:
+            # The chosen input may leave a secret out, and the result still quote it.
+            self._described.text(named)
+            self._described.opaque.clear()
+        given = watched.input(*args, **kwargs) if watched.input else named or None
+        self._input = None if given is None else self._described.text(given)
+        self._held = [*(() if watched.input else owner), *self._described.opaque]
+        self._key = (hash(self._input), *map(hash, self._described.secrets), *map(id, self._held))
+        self._began = watched.attempts.begin(self._key)
+        self.secrets = self._described.secrets
+        self.stop: Exception | None = None
+
+    def returned(self, result: object) -> Entry:
+        self._watched.attempts.succeed(self._key)
+        try:
+            stated = self._watched.confidence(result) if self._watched.confidence else self._stated
+        except Exception as error:
+            return self._entry("returned", result, error)
+        return self._entry("returned", result, stated)
+
+    def raised(self, error: BaseException) -> Entry:
+        watched = self._watched
+        most = RECORDER.max_attempts if watched.max_attempts is None else watched.max_attempts
+        last, own = watched.attempts.fail(self._key, self._began, most, self._held), isinstance(error, Exception)
+        # A cancellation or an exit must go on as it is.
+        self.stop = watched.attempts.stop(most) if last and own else None
+        return self._entry("stopped" if last else "raised" if own else "cancelled", error, self._stated)
+
+    def _entry(self, outcome: Outcome, result: object, stated: Any) -> Entry:
+        entry, describe = self._watched.entry, self._described.text
+        text = describe(result)
+        confidence, why = entry.confidence, None
+        if confidence is None and stated is not None:
+            with suppress(Exception):
+                confidence = float(stated) if 0 <= float(stated) <= 1 else None
+            if confidence is None:
+                why = f"Its confidence is not a number from 0 to 1: {describe(stated)}"
+        return replace(entry, outcome=outcome, input=self._input, result=text, confidence=confidence, why=why)
+
+
+def _wrap(watched: _Watched) -> Callable[..., Any]:
+    function = watched.function
+
+    @functools.wraps(function)
+    def calling(*args: Any, **kwargs: Any) -> Any:
+        if not RECORDER.is_ready:
+            RECORDER.get_ready()
+        call = _Call(watched, args, kwargs)
+        try:
+            result = function(*args, **kwargs)
+        except BaseException as error:
+            RECORDER.put_in_time(call.raised(error), call.secrets)
+            if call.stop:
+                raise call.stop from error
+            raise
+        # Behind another decorator an async function can look like a plain one, and has done nothing yet.
+        if inspect.iscoroutine(result):
+            return _await(call, lambda: result)
+        RECORDER.put_in_time(call.returned(result), call.secrets)
+        return result
+
+    @functools.wraps(function)
+    async def awaiting(*args: Any, **kwargs: Any) -> Any:
+        import asyncio
+
+        # Under another event loop this fails now, and not once the function has acted.
+        asyncio.get_running_loop()
+        if not RECORDER.is_ready:
+            await asyncio.wrap_future(RECORDER.in_background(None, {}))
+        return await _await(_Call(watched, args, kwargs), lambda: function(*args, **kwargs))
+
+    return awaiting if inspect.iscoroutinefunction(function) else calling
+
+
+async def _await(call: _Call, start: Callable[[], Awaitable[object]]) -> object:
+    try:
+        result = await start()
+    except GeneratorExit:
+        # The coroutine is being thrown away, and may await nothing more.
+        raise
+    except BaseException as error:
+        await _record(call.raised(error), call.secrets)
+        if call.stop:
+            raise call.stop from error
+        raise
+    await _record(call.returned(result), call.secrets)
+    return result
+
+
+async def _record(entry: Entry, secrets: dict[str, str]) -> None:
+    """The function has acted, so a time-out that falls now must not take its result away and have it done again."""
+    import asyncio
+
+    try:
+        recording = asyncio.wrap_future(RECORDER.in_background(entry, secrets))
+    except RuntimeError:
+        # Once the main thread has ended, no pool takes work.
+        return RECORDER.put_in_time(entry, secrets)
+    try:
+        await asyncio.shield(recording)
+    except asyncio.CancelledError:
+        task = cast("asyncio.Task[object]", asyncio.current_task())
+
+        def cancel_again() -> None:
+            # A time-out that the caller has left by now has withdrawn its request.
+            if task.cancelling() and not task.done():
+                task.uncancel()
+                task.cancel()
+
+        task.get_loop().call_soon(cancel_again)

@@ -1,0 +1,118 @@
+"""Any Python value as text that is the same in every process. It consumes no iterator, and raises nothing."""
+
+import hashlib
+import json
+import math
+import re
+from collections import deque
+from collections.abc import Iterable, Mapping
+from datetime import date, time, timedelta
+from enum import Enum
+from numbers import Number
+from os import PathLike
+from types import FunctionType, MethodType, ModuleType
+from uuid import UUID
+
+_DEEPEST = 20
+_MOST_VALUES = 20_000
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+# Narrower than the rule for variables, since `key`, `keyword`, `passenger` and `max_tokens` are ordinary arguments.
+_SECRET_NAME = re.compile(
+    r"(?:password|passwd|passphrase|secret|authorization|cookie|credentials?|(?:^|[_-])(?:pin|pwd|dsn)"
+    r"|(?<!page)(?<!page_)(?<!next)(?<!next_)token|(?:api|access|private|secret|signing)[_-]?key)$",
+    re.IGNORECASE,
+)
+_ENCODE = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
+
+
+class Description:
+    """What is learnt from the values of one call."""
+
+    def __init__(self) -> None:
+        # By value, the name under which each was found.
+        self.secrets: dict[str, str] = {}
+        # Those that their text may not tell from others of their kind.
+        self.opaque: list[object] = []
+        self._room = 0
+        self._open: set[int] = set()
+
+    def text(self, value: object) -> str:
+        """JSON, unless it is one piece of text."""
+        self._room = _MOST_VALUES
+        data = self._data(value)
+        return data if isinstance(data, str) else _ENCODE(data)
+
+    def _data(self, value: object) -> object:
+        self._room -= 1
+        if value is None or type(value) in (str, bool) or (type(value) is int and value.bit_length() < 4000):
+            return value
+        if type(value) is float and math.isfinite(value):
+            return value
+        if id(value) in self._open:
+            return "<itself>"
+        self._open.add(id(value))
+        try:
+            if self._room > 0 and len(self._open) <= _DEEPEST:
+                return self._unfolded(value)
+        # A value's own code can fail in any way, and must not cost the call.
+        except Exception:
+            pass
+        finally:
+            self._open.discard(id(value))
+        self.opaque.append(value)
+        return f"<{type(value).__qualname__}>"
+
+    def _unfolded(self, value: object) -> object:
+        if isinstance(value, Mapping):
+            return self._table(value, value.items())
+        if isinstance(value, list | tuple | deque):
+            return self._items(value)
+        if isinstance(value, set | frozenset):
+            # Its order differs between processes, so it is taken whole or not at all.
+            return sorted(self._items(value), key=_ENCODE) if len(value) < self._room else self._left_out(value)
+        if isinstance(value, bytes | bytearray | memoryview):
+            return f"<{len(value):,} bytes with the SHA-256 {hashlib.sha256(value).hexdigest()}>"
+        if isinstance(value, Enum | str | Number | date | time | timedelta | UUID | PathLike):
+            return str(value)
+        if isinstance(value, BaseException):
+            return f"{type(value).__qualname__}: {_ADDRESS.sub('', str(value))}".removesuffix(": ")
+        fields = {} if isinstance(value, type | FunctionType | MethodType | ModuleType) else _fields(value)
+        public = {name: field for name, field in fields.items() if not name.startswith("_")}
+        if len(public) < len(fields) or not public or hasattr(value, "__next__"):
+            self.opaque.append(value)
+        if public:
+            return {type(value).__qualname__: self._table(value, public.items())}
+        return _ADDRESS.sub("", repr(value))
+
+    def _items(self, values: Iterable[object]) -> list[object]:
+        items: list[object] = []
+        for value in values:
+            if self._room <= 0:
+                return [*items, self._left_out(values)]
+            items.append(self._data(value))
+        return items
+
+    def _table(self, whole: object, pairs: Iterable[tuple[object, object]]) -> dict[str, object]:
+        table: dict[str, object] = {}
+        for key, value in pairs:
+            if self._room <= 0:
+                return table | {"…": self._left_out(whole)}
+            name = key if type(key) is str else _ENCODE(self._data(key))
+            if isinstance(value, str | int) and not isinstance(value, bool) and _SECRET_NAME.search(name[-40:]):
+                self.secrets[str(value)] = name
+                table[name] = f"[masked {name}]"
+            else:
+                table[name] = self._data(value)
+        return table
+
+    def _left_out(self, whole: object) -> str:
+        self.opaque.append(whole)
+        return "<more>"
+
+
+def _fields(value: object) -> dict[str, object]:
+    """Its attributes, without running any property."""
+    slots = getattr(value, "__struct_fields__", None) or [
+        name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ()) if not name.startswith("__")
+    ]
+    return {name: getattr(value, name) for name in slots if hasattr(value, name)} | getattr(value, "__dict__", {})

@@ -1,0 +1,203 @@
+"""Where this process's decisions go: to its run's supervisor, or else straight to the ledger."""
+
+import atexit
+import os
+import sys
+import threading
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import msgspec
+
+from habeas.model.decisions import Entry
+from habeas.model.errors import HabeasError
+from habeas.system.channel.client import request
+from habeas.system.entries import fit
+from habeas.system.masking import Masker
+from habeas.system.processes.members import inside_a_run
+from habeas.system.secrets import looks_secret
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    from habeas.api.alone import OwnLedger
+    from habeas.config.job import Project
+
+_PLACE = ("HABEAS_RUN", "HABEAS_HOME", "HABEAS_DB", "HABEAS_JOB")
+
+
+class NotRecorded(HabeasError):
+    """habeas cannot record. A decorated function that raises this was not called."""
+
+    exit_status = 3
+
+
+class _Reply(msgspec.Struct):
+    id: str = ""
+    max_attempts: int = 0
+
+
+class _Supervisor:
+    def __init__(self) -> None:
+        self.max_attempts = self._ask(b'{"verb":"log","opening":true}').max_attempts
+
+    def put(self, entry: Entry) -> str:
+        return self._ask(b'{"verb":"log",' + msgspec.json.encode(entry)[1:]).id
+
+    def close(self) -> None:
+        pass
+
+    def _ask(self, header: bytes) -> _Reply:
+        return msgspec.json.decode(request(header + b"\n"), type=_Reply)
+
+
+class Recorder:
+    """One serves the whole process, from any thread."""
+
+    def __init__(self) -> None:
+        self.max_attempts = 3
+        self._project: Project | None = None
+        self._sink: _Supervisor | OwnLedger | None = None
+        self._environment: dict[object, object] = {}
+        self._place: list[str | None] = []
+        self._masker = Masker()
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        self._lock = threading.Lock()
+        # What has happened, and could not be recorded yet.
+        self._owed: deque[Entry] = deque()
+        self._behind = False
+        self._pool: ThreadPoolExecutor | None = None
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self._sink) and not self._behind and self._environment == _environment()
+
+    def get_ready(self) -> None:
+        """Raises NotRecorded unless all so far is recorded, and there is a place for more."""
+        with self._lock:
+            self._catch_up()
+
+    def put(self, entry: Entry, secrets: dict[str, str]) -> str:
+        """Raises NotRecorded."""
+        with self._lock:
+            self._catch_up()
+            return self._write(self._fit(entry, secrets))
+
+    def put_in_time(self, entry: Entry, secrets: dict[str, str]) -> None:
+        """For what has happened already. An error would look like the function's own, and have it done again."""
+        with self._lock:
+            self._owed.append(entry := self._fit(entry, secrets))
+            try:
+                self._catch_up()
+            except NotRecorded as error:
+                _warn(f"{entry.action} was done, but {error}. No decorated function is called until it is recorded")
+
+    def in_background(self, entry: Entry | None, secrets: dict[str, str]) -> "Future[None]":
+        """`put_in_time`, or with no entry `get_ready`, on a thread that the program's own work cannot hold up."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._pool = self._pool or ThreadPoolExecutor(1, "habeas")
+        return self._pool.submit(self.put_in_time, entry, secrets) if entry else self._pool.submit(self.get_ready)
+
+    def before_fork(self) -> None:
+        """A database connection must not be carried into a child, even unused."""
+        self._lock.acquire()
+        self._close()
+
+    def after_fork(self) -> None:
+        self._lock.release()
+
+    def at_exit(self) -> None:
+        with self._lock:
+            with suppress(NotRecorded):
+                if self._owed:
+                    self._catch_up()
+            for entry in self._owed:
+                _warn(f"{entry.action} ({entry.outcome}) was never recorded")
+            self._close()
+
+    def _fit(self, entry: Entry, secrets: dict[str, str]) -> Entry:
+        self._follow_environment()
+        if secrets:
+            # A secret argument may come back in the result, or in an error.
+            masker = Masker()
+            for value, name in secrets.items():
+                masker.add(name, value)
+            entry = fit(entry, masker)
+        return fit(entry, self._masker)
+
+    def _follow_environment(self) -> None:
+        """A program may load its keys at any time, and then neither a supervisor nor a job file knows them."""
+        if self._environment != _environment():
+            self._environment = dict(_environment())
+            for name, value in os.environ.copy().items():
+                if len(value) >= 8 and looks_secret(name) and not (os.path.isabs(value) and os.path.exists(value)):
+                    self._masker.add(name, value)
+            if self._place != (place := [os.environ.get(name) for name in _PLACE]):
+                self._place, self._project = place, None
+                self._close()
+
+    def _catch_up(self) -> None:
+        self._follow_environment()
+        while self._owed:
+            self._write(self._owed[0])
+            self._owed.popleft()
+        if not self._sink:
+            self._write(None)
+        self._behind = False
+
+    def _write(self, entry: Entry | None) -> str:
+        try:
+            self._sink = self._sink or self._open()
+            return self._sink.put(entry) if entry else ""
+        except (HabeasError, OSError) as error:
+            self._behind = True
+            self._close()
+            raise NotRecorded(f"habeas cannot record decisions: {error}") from None
+
+    def _open(self) -> "_Supervisor | OwnLedger":
+        if inside_a_run():
+            supervisor = _Supervisor()
+            self.max_attempts = supervisor.max_attempts
+            return supervisor
+        from habeas.api.alone import OwnLedger
+        from habeas.runner.asking import project_here
+
+        # Read once, so that neither a change of folder nor a slip in the job file upsets a program that is at work.
+        self._project = self._project or project_here()
+        return OwnLedger(self._project, _job_name())
+
+    def _close(self) -> None:
+        sink, self._sink = self._sink, None
+        if sink:
+            sink.close()
+
+
+def _job_name() -> str:
+    """Of a program that runs alone."""
+    script = Path(sys.argv[0] if sys.argv and not sys.argv[0].startswith("-") else "")
+    name = script.parent.name if script.stem == "__main__" else script.stem
+    return os.environ.get("HABEAS_JOB") or name or "python"
+
+
+def _environment() -> dict[object, object]:
+    # Comparing the undecoded table costs a fiftieth of reading `os.environ`.
+    return cast("dict[object, object]", getattr(os.environ, "_data", os.environ))
+
+
+def _warn(message: str) -> None:
+    import logging
+
+    logging.getLogger("habeas").error("%s", message)
+
+
+RECORDER = Recorder()
+atexit.register(RECORDER.at_exit)
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=RECORDER.before_fork, after_in_parent=RECORDER.after_fork, after_in_child=RECORDER.start_afresh
+    )
