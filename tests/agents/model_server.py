@@ -42,6 +42,7 @@ def openai(reply, number, request):
         item = {"type": "custom_tool_call", "name": reply["tool"], "input": reply["input"]}
     else:
         item = {"type": "function_call", "name": reply["tool"], "arguments": json.dumps(reply["input"])}
+        item |= {"namespace": reply["namespace"]} if "namespace" in reply else {}
     usage = {"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050}
     return [
         {"type": "response.created", "response": {"id": f"resp_{number}"}},
@@ -74,7 +75,10 @@ def serve(replies, log):
             tools = [each for tool in request.get("tools", []) for each in tool.get("functionDeclarations", [tool])]
             keys = [self.headers[name] for name in ("x-api-key", "authorization") if name in self.headers]
             with log.open("a") as file:
-                print(json.dumps({"keys": keys, "tools": [tool.get("name") for tool in tools]}), file=file)
+                said = json.dumps({key: value for key, value in request.items() if key != "tools"}, ensure_ascii=False)
+                print(
+                    json.dumps({"keys": keys, "tools": [tool.get("name") for tool in tools], "said": said}), file=file
+                )
             if "hang" in reply:
                 return threading.Event().wait()
             if "status" in reply:

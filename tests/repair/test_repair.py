@@ -130,6 +130,14 @@ def test_standing_down_is_no_way_out_of_a_repair(project):
     expect(project.run(), "failed", "missing_required", "self_reported")
 
 
+def test_an_agent_that_stopped_to_ask_is_not_sent_back_to_guess(project):
+    job(project, later(GOOD, "habeas ask 'Which amount?'\n" + stop(background_tasks=[])), repair=2)
+    expect(project.run(), "failed", "missing")
+    assert (starts(project), replies(project)) == (1, [{}])
+    project.habeas("answer", project.json("inbox")["questions"][0]["id"], "The gross one.")
+    expect(project.run(), "verified")
+
+
 def test_the_time_out_covers_all_attempts(project):
     job(project, "sleep 3\n" + later(GOOD), 'timeout = "5s"')
     expect(project.run(), "failed", "timeout")

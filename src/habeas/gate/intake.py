@@ -48,6 +48,9 @@ class Intake:
 
     def propose(self, ledger: Ledger, request: Request) -> tuple[Proposal, bool]:
         """The proposal, and whether it was already there. Raises Refused."""
+        return ledger.retried(lambda: self._propose(ledger, request))
+
+    def _propose(self, ledger: Ledger, request: Request) -> tuple[Proposal, bool]:
         outlet = self._outlets[request.action]
         if not request.unsendable:
             self._vet(outlet, request)

@@ -10,7 +10,7 @@ import msgspec
 
 from habeas.gate import outbox, states
 from habeas.gate.intake import Intake, Request
-from habeas.ledger import Ledger, proposals
+from habeas.ledger import Ledger, Unreachable, proposals
 from habeas.model.errors import HabeasError, suggest
 from habeas.model.reasons import excerpt
 from habeas.model.record import Record
@@ -45,6 +45,8 @@ class Post:
         self._setting, self._record = setting, record
         files = setting.project.files
         self._intake = Intake(record, str(files[0]) if files else "", setting.outlets)
+        # Whether the database was away when the agent proposed something.
+        self._lost = False
 
     def propose(self, ledger: Ledger, header: bytes, contents: bytes) -> bytes:
         """The proposal as JSON. Raises HabeasError for one that is refused."""
@@ -57,6 +59,9 @@ class Post:
             message = self._setting.masker.text(f"the proposal for {action} was refused: {error}")
             self._intake.refuse(ledger, message)
             raise HabeasError(message) from None
+        except Unreachable:
+            self._lost = True
+            raise
         fate = "Nothing is sent before this run ends, and a person may have to approve it. Do not say that it was sent."
         note = f"This is the same proposal as an earlier one, which is {proposal.state}." if repeat else fate
         return json.dumps(
@@ -77,6 +82,8 @@ class Post:
             propose_deliveries(ledger, self._intake, self._setting, draft)
         draft.see(findings=(*draft.seen.findings, *dict.fromkeys(self._intake.refusals)))
         draft.note(*self._intake.notes[:10])
+        if self._lost:
+            draft.fault(Reason("not_recorded", "a proposal could not be recorded, because the database was away"))
 
     def conclude(self, ledger: Ledger, record: Record) -> Record:
         return states.conclude(ledger, record, self._setting.outlets)
@@ -84,6 +91,9 @@ class Post:
     def send(self, ledger: Ledger, stopping: Callable[[], object]) -> None:
         for proposal in proposals.of_run(ledger, self._record.id) if self._record.mode == "enforce" else ():
             outlet = self._setting.outlets[proposal.action]
+            if ledger.address and outlet.missing_secret():
+                # It is left to a host that has it.
+                continue
             # One that it shares with another run may have been sealed under that run's placeholders.
             if proposal.run == self._record.id or not outlet.changed_since(
                 ledger, proposals.frozen_of(ledger, proposal).seal

@@ -81,6 +81,8 @@ def _better(now: CheckResult, then: CheckResult) -> bool:
 def _case(ledger: Ledger, first: Record) -> Case:
     if first.verdict is None:
         raise UsageError(f"{first.id} has not finished, so there is nothing to judge again")
+    if not runs.is_here(ledger, first.id):
+        raise UsageError(f"{first.id} ran on {first.host or 'another host'}, and its files are there; recheck it there")
     if runs.held(ledger, first.project, first.job):
         raise UsageError(f"a check of {first.job} was tampered with; undo that and run the job, or `habeas accept` it")
     if stored := runs.case_of(ledger, first.id):

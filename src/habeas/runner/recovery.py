@@ -22,18 +22,34 @@ from habeas.system.processes.launch import GRACE_SECONDS
 from habeas.system.redact import redact
 
 
+def left_open(ledger: Ledger, project: str | None = None, job: str | None = None) -> list[Record]:
+    """With those that another host gave up, and of which this one still has the output and the fingerprints."""
+    desks = (ledger.folder / "running").glob("run-*") if ledger.address else ()
+    given_up = [runs.find(ledger, desk.name) for desk in desks if runs.was_given_up(ledger, desk.name)]
+    given_up = [record for record in given_up if project in (None, record.project) and job in (None, record.job)]
+    return [*given_up, *runs.unfinished(ledger, project, job)]
+
+
 def close_dead_runs(ledger: Ledger, setting: Setting, guard: Guard, job: str) -> None:
     """Call it with the job's lock held: a run that is still open has then died, unless it can do without the lock."""
-    for record in runs.unfinished(ledger, setting.project.name, job):
+    for record in left_open(ledger, setting.project.name, job):
         locked = record.mode == "enforce" and not (setting.job.queue or record.task_file)
-        if locked or not (Desk(ledger, record.id).occupied() or runs.find(ledger, record.id).verdict):
+        if not runs.is_here(ledger, record.id) or Desk(ledger, record.id).unrecorded.exists():
+            close_if_dead(ledger, record, None)
+        elif locked or (not Desk(ledger, record.id).occupied() and runs.awaits_its_end(ledger, record.id)):
             _close(ledger, record, setting, guard)
 
 
 def close_if_dead(ledger: Ledger, record: Record, project: Project | None) -> bool:
     """For the watch, which leaves the job's lock alone: holding it would turn away a run that started meanwhile."""
-    if Desk(ledger, record.id).occupied() or runs.find(ledger, record.id).verdict:
+    if Desk(ledger, record.id).occupied() or not runs.awaits_its_end(ledger, record.id):
         return False
+    if not runs.is_here(ledger, record.id):
+        # Its processes, its output and the files that it may have changed are all on that host.
+        with ledger.transaction():
+            if still_open := not runs.find(ledger, record.id).verdict:
+                runs.finish(ledger, died(record, lost=True), {})
+        return still_open
     setting = guard = None
     if project and record.job in project.jobs:
         began = record.started_at.astimezone(find_zone(project.timezone))
@@ -92,7 +108,7 @@ def _close(ledger: Ledger, record: Record, setting: Setting | None, guard: Guard
             tampered = guard.reason(changed, "after the run began")
             record = msgspec.structs.replace(record, reasons=(*record.reasons, tampered))
     with ledger.transaction():
-        if runs.find(ledger, record.id).verdict is None:
+        if runs.awaits_its_end(ledger, record.id):
             runs.finish(ledger, redact(record, setting.masker) if setting else record, kept)
             if changed:
                 runs.hold(ledger, record, changed)

@@ -116,6 +116,11 @@ class Repairs:
                     f"the last attempt made nothing in place of {listed(dropped)}; a person may still approve that"
                 )
                 draft.note(Reason("not_proposed_again", message))
+        self.book()
+
+    def book(self) -> None:
+        """The part of `close` that needs no ledger."""
+        draft = self._draft
         draft.kept = self._kept | draft.kept
         draft.update(notes=tuple(dict.fromkeys(draft.record.notes)))
         judged = draft.judged()
@@ -126,10 +131,15 @@ class Repairs:
     def _left(self) -> int:
         return self._job.repair - len(self._attempts.returned)
 
+    @property
+    def _has_asked(self) -> bool:
+        """An agent that stopped to ask, and is sent back all the same, can only guess."""
+        return any(note.code == "asked" for note in self._draft.record.notes)
+
     def _on_stop(self, answer: str | None) -> str:
         """On the channel's thread. What the agent is to be told, or nothing to let it stop."""
         said = lowest(self._requests.reported, read_status(answer or ""))
-        if not self._left or (said and said.word != "DELIVERED") or self._guard.changed():
+        if not self._left or self._has_asked or (said and said.word != "DELIVERED") or self._guard.changed():
             return ""
         checks, trial = self._job.checks, Draft(self._setting, self._draft.record, Observed(stance="ran"))
         trial.hear(answer or "")
@@ -150,6 +160,8 @@ class Repairs:
         stops += ["self_reported"] if seen.status and seen.status.word == "FAIL" else []
         if stops := stops or _unrepairable(results):
             return f"{listed([*dict.fromkeys(stops)])} is not the agent's to put right"
+        if self._has_asked:
+            return "its question awaits a person"
         if self._guard.changed():
             return "the job or one of its scripts changed while the checks ran"
         if self.seconds_left <= 0:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from habeas.checks.observe import not_made
 from habeas.config.job import Project
-from habeas.ledger import DiskFull, Ledger, LedgerError, runs
+from habeas.ledger import DiskFull, Ledger, LedgerError, Unreachable, runs
 from habeas.ledger.desk import Desk
 from habeas.model.checks import Baseline, Check, CheckResult
 from habeas.model.errors import UsageError
@@ -113,6 +113,28 @@ class Run:
         return 127 if status is None else 128 - status if status < 0 else status
 
     def _conduct(self) -> None:
+        draft, post, stored, judged = self._draft, None, None, False
+        try:
+            stored, judged = self._work_and_judge(), True
+            post = self._requests.post
+            try:
+                self._ledger.retried(lambda: self._record_end(stored))
+            except DiskFull as error:
+                draft.fault(Reason("disk_full", f"{error}. This run's output could not be kept"))
+                draft.kept.clear()
+                self._record_end(None)
+        except Unreachable:
+            from habeas.runner.outage import end_apart
+
+            if self._repairs and not judged:
+                self._repairs.book()
+            end_apart(self._ledger, self._setting, draft, stored, self._changed, complete=judged and not post)
+            return
+        if post:
+            post.send(self._ledger, lambda: self._interrupts.received)
+
+    def _work_and_judge(self) -> bytes | None:
+        """Returns what `recheck` needs."""
         draft, setting, stored = self._draft, self._setting, None
         with suppress(Interrupted):
             self._attend()
@@ -132,14 +154,7 @@ class Run:
             stored = case.pack(setting.project, draft.record.job, self._baselines, draft.seen, setting.masker)
         if self._repairs:
             self._repairs.close()
-        try:
-            self._record_end(stored)
-        except DiskFull as error:
-            draft.fault(Reason("disk_full", f"{error}. This run's output could not be kept"))
-            draft.kept.clear()
-            self._record_end(None)
-        if post:
-            post.send(self._ledger, lambda: self._interrupts.received)
+        return stored
 
     def _attend(self) -> None:
         draft, interrupts, inputs = self._draft, self._interrupts, self._admission.inputs
@@ -239,6 +254,8 @@ class Run:
     def _record_end(self, stored_case: bytes | None) -> None:
         ledger, record, post = self._ledger, self._draft.judged(), self._requests.post
         with ledger.transaction():
+            if ledger.address and runs.find(ledger, self._id, with_proposals=False).verdict:
+                raise Unreachable("another host has given this run up, and may have done its work again")
             if self._changed:
                 runs.hold(ledger, record, self._changed)
             record = post.conclude(ledger, record) if post else record

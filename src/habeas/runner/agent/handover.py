@@ -19,6 +19,10 @@ from habeas.runner.agent.papers import Papers
 
 # Linux takes 128 KiB in one argument. On Windows, an npm shim takes 8,191 characters in all.
 _LONGEST_ARGUMENT = 4000 if os.name == "nt" else 100_000
+_CODEX_VALUE_FLAGS = (
+    *("-c", "--config", "-m", "--model", "-i", "--image", "-o", "--output-last-message"),
+    *("--output-schema", "--enable", "--disable"),
+)
 
 
 class Handover:
@@ -27,8 +31,8 @@ class Handover:
     def __init__(self, launch: Launch, extras: Extras, papers: Papers) -> None:
         self.launch, self.extras, self.papers = launch, extras, papers
         self.briefing, self.preface = extras.briefing, extras.reasons
-        if launch.value("--input-format") == "stream-json" or (launch.program == "codex" and launch.has("resume")):
-            # These read no text from stdin.
+        if launch.value("--input-format") == "stream-json":
+            # Text on stdin would break that stream.
             self.briefing, self.preface = _joined(self.briefing, self.preface), ""
         if launch.keys.agent:
             _HAND_OVER[launch.keys.agent](self)
@@ -65,31 +69,40 @@ def _claude(handover: Handover) -> None:
     if handover.extras.hook:
         # As a plugin, because a second --settings would replace the user's.
         hooks = {"Stop": [{"hooks": [{"type": "command", "command": handover.stop_hook()}]}]}
-        manifest = papers.add(".claude-plugin/plugin.json", json.dumps({"name": "habeas", "hooks": {"hooks": hooks}}))
+        manifest = papers.add(".claude-plugin/plugin.json", json.dumps({"name": "habeas", "hooks": hooks}))
         launch.add(f"--plugin-dir={manifest.parent.parent}")
 
 
 def _codex(handover: Handover) -> None:
     launch = handover.launch
-    if handover.briefing:
-        own = [*_codex_instructions(launch)][-1:]
-        text = _joined(*own, handover.briefing)
-        if len(_toml(text).encode(errors="replace")) > _LONGEST_ARGUMENT and not launch.has("resume"):
-            handover.brief_on_stdin()
-        elif len(_toml(text).encode(errors="replace")) > _LONGEST_ARGUMENT:
-            pointer = f"Before anything else, read all of {handover.papers.add('instructions.md', handover.briefing)}"
-            launch.add(f"--config=developer_instructions={_toml(_joined(*own, pointer))}")
-        else:
-            launch.add(f"--config=developer_instructions={_toml(text)}")
+    instructions = _toml(_joined(*[*_codex_instructions(launch)][-1:], handover.briefing))
+    if launch.has("resume"):
+        # A resumed session keeps the instructions that it began with, and reads stdin only in place of a prompt.
+        handover.brief_on_stdin()
+        if at := _resumed_prompt(launch.argv):
+            handover.preface, launch.argv[at] = _joined(launch.argv[at], handover.preface), "-"
+    elif len(instructions.encode(errors="replace")) > _LONGEST_ARGUMENT:
+        handover.brief_on_stdin()
+    elif handover.briefing:
+        launch.add(f"--config=developer_instructions={instructions}")
     for name, command in handover.servers().items():
         keys: dict[str, object] = {"command": command[0], "args": command[1:], "default_tools_approval_mode": "approve"}
         # habeas keeps each server's own time-out, which Codex's short ones would cut into.
         keys |= {"startup_timeout_sec": 600, "tool_timeout_sec": 86400}
+        # Else the model is not told of the tools until it searches for them.
+        keys["omit_tools_from"] = ["deferred"]
         launch.add(*(f"--config=mcp_servers.{name}.{key}={_toml(value)}" for key, value in keys.items()))
     # Only that flag lets a hook in, and it would let in a project's unvetted hooks too. So it is the user's to give.
     trusts_hooks = launch.has("--dangerously-bypass-hook-trust")
     if handover.extras.hook and trusts_hooks and not any("hooks.Stop=" in word for word in launch.argv):
         launch.add(f'--config=hooks.Stop=[{{hooks=[{{type="command",command={_toml(handover.stop_hook())}}}]}}]')
+
+
+def _resumed_prompt(argv: list[str]) -> int | None:
+    """The place of the prompt in `resume SESSION PROMPT` or `resume --last PROMPT`."""
+    after = range(argv.index("resume") + 1, len(argv))
+    words = [at for at in after if not argv[at].startswith("-") and argv[at - 1] not in _CODEX_VALUE_FLAGS]
+    return words[-1] if len(words) == (1 if "--last" in argv else 2) else None
 
 
 def _codex_instructions(launch: Launch) -> Iterator[str]:
