@@ -17,6 +17,7 @@ assert sys.platform != "win32"
 _CHUNK = 1 << 16
 # Once the tree has ended a pipe holds little, but a process outside the tree could go on filling it.
 _DRAIN_CHUNKS = 64
+_WAKE_MILLISECONDS = 500
 
 
 class PosixTree:
@@ -75,7 +76,8 @@ class PosixTree:
         for descriptor in (*self._streams, self._report):
             poller.register(descriptor, select.POLLIN)
         while True:
-            for descriptor, _ in poller.poll():
+            # Python acts on a signal that came just before the call, or to another thread, only once it returns.
+            for descriptor, _ in poller.poll(_WAKE_MILLISECONDS):
                 chunk = os.read(descriptor, _CHUNK)
                 if descriptor == self._report:
                     return chunk
