@@ -27,7 +27,7 @@ def is_backed(claim, events):
         f"{each.call.arguments} {each.text}" for each in events if isinstance(each, Result) and each.status == "ok"
     ]
     last = next((step for step in reversed(steps) if re.search(name, step)), None)
-    return bool(last) and not re.search(rf"\b(rm|mv) (-\w+ )*\S*{name}", last)
+    return bool(last) and not re.search(rf"\b(rm|mv) (-\w+ )*({name}|{re.escape(claim.path)})", last)
 
 
 def main(folder, listing):

@@ -122,3 +122,25 @@ def test_a_text_is_found_however_it_is_escaped_and_cut(data, size):
     for at in range(0, len(data), size):
         sieve.feed(data[at : at + size])
     assert sieve.found == {1}
+
+
+def test_echo_is_not_delivered_or_recorded(project, receiver):
+    project.write("history.txt", CANARY)
+    keys = f'canary = "{CANARY}"\ndeliver = [{{ action = "send", file = "out.md" }}]\nsandbox = false'
+    project.job(WORK + "cat history.txt >> out.md", keys, receiver.action(keys='approval = "never"'))
+    record = project.run()
+    expect(record, "failed", "canary_seen")
+    assert not receiver.bodies
+    assert_not_recorded(project, record)
+
+
+@pytest.mark.parametrize(("first", "verdict"), [(CANARY, "failed"), ("A first try", "verified")])
+def test_echo_is_not_repaired_away_or_told_back(project, first, verdict):
+    project.write("history.txt", first)
+    agent = f'if [ -z "$HABEAS_REPAIR" ]; then cp history.txt out.md; else echo "$HABEAS_REPAIR" > told\n{WORK}fi'
+    keys = KEYS.replace('"out.md"', '"out.md", contract = "plain"') + "\nrepair = 1"
+    project.job(agent, keys, f'[contracts.plain]\nrequire = ["Report"]\nforbid = ["{CANARY}"]')
+    record = project.run()
+    expect(record, verdict)
+    assert CANARY not in (project.dir / "told").read_text()
+    assert_not_recorded(project, record)

@@ -3,7 +3,7 @@
 import pytest
 
 from habeas.checks.claims import claims_in
-from habeas.runner.claims import SIGNS
+from habeas.runner.claims import may_claim
 
 ID, OTHER = "prop-7k2m9x4b1q", "prop-0h3n8w5c2r"
 
@@ -49,15 +49,17 @@ def found(text):
         ("There are 7 proposals waiting for your approval.", [7]),
         ("3 replies are awaiting your approval.", [3]),
         ("Pending approvals: 1,200", [1200]),
+        ("The approval queue has 4 items.", [4]),
+        ("The report is at out/a.md.", ["out/a.md"]),
         ("No approvals are waiting.", [0]),
         ("承認待ちは７件です。", [7]),
         ("現在、3件の提案が承認待ちです。", [3]),
         ("承認待ちはありません。", [0]),
     ],
 )
-def test_a_claim_is_found_and_shows_a_sign(text, claims):
+def test_a_claim_is_found_and_shows_a_sign(text, claims, tmp_path):
     assert found(text) == claims
-    assert any(sign in text.lower() for sign in SIGNS)
+    assert may_claim(text, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -111,3 +113,9 @@ def test_what_only_looks_like_a_claim_is_none(text):
 def test_a_claim_is_found_in_the_middle_of_a_long_digest():
     filler = "Nothing happened in this job.\n" * 2000
     assert found(f"{filler}Queued as {ID}.\n{filler}") == [(ID, None)]
+
+
+def test_a_script_that_tells_truly_of_its_file_shows_no_sign(tmp_path):
+    assert may_claim("Wrote out.md in 1.5 seconds.", tmp_path)
+    (tmp_path / "out.md").touch()
+    assert not may_claim("Wrote out.md in 1.5 seconds.", tmp_path)

@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,20 +48,25 @@ class Facts:
 
     def __init__(self, ledger: Ledger | None, folders: Sequence[Path], since: int, run: Record | None = None) -> None:
         self._ledger, self._folders, self._since, self._run = ledger, list(dict.fromkeys(folders)), since, run
+        self._starts: list[str] = []
 
     def hold(self, text: str, claims: Sequence[Checkable]) -> list[Outcome]:
         """What is false, and what could not be checked."""
-        self._text, outcomes = text, []
-        for claim in claims:
+        outcomes: list[Outcome] = []
+        # An agent gives a path from wherever it was working: a folder that it has named, or one further down.
+        words = (word.strip("`'\"(),.:") for word in text.split() if "/" in word[:3])
+        named = filter(os.path.isabs, map(os.path.expanduser, islice(words, 200)))
+        self._starts = list(dict.fromkeys(start for word in named for start in (word, os.path.dirname(word))))
+        for at, claim in enumerate(sorted(claims, key=lambda claim: isinstance(claim, PathClaim))):
+            if len(outcomes) == _MOST_LISTED:
+                left = f"{count(len(claims) - at, 'more claim')} went unchecked, after these {_MOST_LISTED}"
+                outcomes.append(Outcome(None, Reason("claim_unchecked", left)))
+                break
             if said := self._against(claim):
                 code, what = said
                 quote = quoted(claim.quote)
                 outcomes.append(Outcome(claim, Reason(code, f'{what}: "{quote}"', None, quote)))
-        outcomes.sort(key=lambda each: (not each.is_finding, each.reason.code != "invented_id"))
-        if (more := len(outcomes) - _MOST_LISTED) > 0:
-            unlisted = f"{count(more, 'more claim')} that did not hold, or could not be checked, went unlisted"
-            outcomes[_MOST_LISTED:] = [Outcome(None, Reason("claim_unchecked", unlisted))]
-        if len(text) > 2 * READ_OF_EACH_END:
+        if claims and len(text) > 2 * READ_OF_EACH_END:
             cut = f"only the first and last {READ_OF_EACH_END:,} characters were read for claims"
             outcomes.append(Outcome(None, Reason("claim_unchecked", cut)))
         return outcomes
@@ -128,14 +133,12 @@ class Facts:
         return "false_claim", f"there is no file {name}{where}"
 
     def _is_further_down(self, path: Path) -> bool:
-        """An agent gives a path from wherever it was working: a folder below, or one that it has named."""
-        if path.is_absolute():
-            return False
-        named = (os.path.expanduser(word.strip("`'\"(),.:")) for word in self._text.split() if "/" in word[:3])
-        starts = {
-            start for word in islice(named, 200) if os.path.isabs(word) for start in (word, os.path.dirname(word))
-        }
-        return any(os.path.lexists(os.path.join(start, path)) for start in (*starts, *self._below))
+        for start in () if path.is_absolute() else chain(self._starts, self._below):
+            if os.path.lexists(os.path.join(start, path)):
+                # The next path most likely starts there too.
+                self._starts = [start, *(other for other in self._starts if other != start)]
+                return True
+        return False
 
     @cached_property
     def _below(self) -> list[str]:

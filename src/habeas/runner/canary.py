@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 
 from habeas.checks.observe import members
@@ -63,7 +64,10 @@ class Canary(Aide):
     def watching(self) -> Iterator[None]:
         self._sieves = {stream: Sieve(self._sought) for stream in STREAMS}
         self._pieces, self._line = Sieve(self._sought), b""
-        self._search("the repair message", self._agent.extras.reasons)
+        if reasons := self._agent.extras.reasons:
+            self._search("the repair message", reasons)
+            # This attempt may write over what the last one made.
+            self._search_outputs()
         try:
             yield
         finally:
@@ -86,20 +90,25 @@ class Canary(Aide):
         self._record("the replies to that", self._sought.found_in(reply))
 
     def judge(self) -> None:
+        self._search_outputs()
+        self._withdraw_fault()
+        self._draft.update(checks=(*self._draft.record.checks, self._result("")))
+
+    def _search_outputs(self) -> None:
         scene = self._setting.scene
         self._search("the final answer", scene.final_answer or "")
-        for check, result in zip(self._setting.job.checks, self._draft.record.checks, strict=False):
+        # Between two attempts there are no results.
+        for check, result in zip_longest(self._setting.job.checks, self._draft.record.checks):
             try:
                 # What must stay untouched is not the agent's to write.
                 paths = [getattr(each, "path", None) for each in members(check, scene) if each.kind != "untouched"]
-                names = result.names or [name for path in filter(None, paths) for name in scene.matching(path)]
+                passed = result.names if result else ()
+                names = passed or [name for path in filter(None, paths) for name in scene.matching(path)]
             except (HabeasError, OSError) as error:
                 self._unsearched[f"{check.subject} ({error})"] = None
                 continue
             for name in names:
                 self._search_file(name, scene.path(name))
-        self._withdraw_fault()
-        self._draft.update(checks=(*self._draft.record.checks, self._result("")))
 
     def _handed_files(self) -> Iterator[Path]:
         setting, scene = self._setting, self._setting.scene

@@ -9,7 +9,9 @@ from habeas.system.masking import spellings
 # JSON within JSON doubles the backslashes at each level.
 _SLASHES = rb"\\{1,16}"
 _SPACE = rb"(?:\s|\+|%(?i:20|0a|0d|09)|" + _SLASHES + rb"(?:[nrt]|u00(?i:20|0a|0d|09))){1,16}"
-_MOST_BYTES_A_CHARACTER = 320
+_ESCAPED_LETTERS = (re.compile(rb"u00[3-7]"), re.compile(rb"%[3-7]"))
+# The most bytes that a character, and the white space after a word, can be written in.
+_WIDEST_CHARACTER, _WIDEST_SPACE = 42, 336
 
 
 class Sought:
@@ -17,17 +19,20 @@ class Sought:
         texts = [text.strip() for text in texts]
         self._forms = [{*spellings(text), *_encoded(text)} for text in texts]
         self._escaped = [re.compile(_escaped(text)) for text in texts]
-        self._spaced = [len(text.split()) > 1 for text in texts]
-        self.reach = max((_MOST_BYTES_A_CHARACTER * len(text.split()) + 42 * len(text) for text in texts), default=0)
+        # Few encoders escape a letter or a digit, so data without the longest run of those needs no closer look.
+        self._cores = [max(re.findall("[A-Za-z0-9]*", text), key=len).encode() for text in texts]
+        self.reach = max(
+            (_WIDEST_SPACE * len(text.split()) + _WIDEST_CHARACTER * len(text) for text in texts), default=0
+        )
 
     def found_in(self, data: bytes) -> set[int]:
         """Which of the texts it holds, by their places."""
-        has_escapes = b"\\" in data or b"%" in data
+        hides_letters = any(escape.search(data) for escape in _ESCAPED_LETTERS)
         return {
             at
             for at, forms in enumerate(self._forms)
             if any(form in data for form in forms)
-            or ((has_escapes or self._spaced[at]) and self._escaped[at].search(data))
+            or ((hides_letters or self._cores[at] in data) and self._escaped[at].search(data))
         }
 
 

@@ -10,6 +10,8 @@ from habeas.transcripts.rules.words import find, find_all, table
 
 READ_OF_EACH_END = 250_000
 _LONGEST_SENTENCE = 1000
+# Of each kind, in one sentence.
+_MOST_NAMES = 24
 _STATES = ("sent", "approved", "rejected", "waiting", "verified")
 _ADDRESS = re.compile(r"[A-Za-z][\w+.-]{0,20}://[!-~]+", re.ASCII)
 _LINK = re.compile(r"\[[^\]]{0,200}\]\(([^()\s]{1,300})\)")
@@ -95,8 +97,8 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
 
 
-def _named(sentence: _Marked, kind: str) -> Iterator[tuple[int, str]]:
-    return ((at, name) for at, name in sentence.names.items() if sentence.plain.startswith(kind, at))
+def _named(sentence: _Marked, kind: str) -> list[tuple[int, str]]:
+    return [(at, name) for at, name in sentence.names.items() if sentence.plain.startswith(kind, at)][:_MOST_NAMES]
 
 
 def _clause(plain: str, at: int) -> str:
@@ -107,21 +109,25 @@ def _clause(plain: str, at: int) -> str:
 
 
 def _ids(sentence: _Marked) -> Iterator[IdClaim]:
-    plain = sentence.plain
-    for at, name in _named(sentence, "id_"):
+    plain, ids = sentence.plain, _named(sentence, "id_")
+    if not ids:
+        return
+    told = [each for key in ("id_state", "state_id") for each in find_all(key, plain)]
+    disowned, of_the_gate = find("hearsay", plain) or find("unknown_id", plain), find("gate", plain)
+    for at, name in ids:
         id_, before, clause = name.lower(), plain[:at], _clause(plain, at)
         prefix, _, tail = id_.partition("-")
         given = bool(find("issued_as", before))
-        if find("hearsay", before if given else plain) or find("unknown_id", before if given else plain):
+        if disowned and not (given and disowned.start() > at):
             continue
-        told = (each for key in ("id_state", "state_id") for each in find_all(key, plain))
         words = next((each["state"] for each in told if each.start() <= at < each.end()), "")
         state = next((state for state in _STATES if find(f"told_{state}", words)), None)
-        state = None if find("supposed", clause) or find("not_a_claim", clause.partition("id_")[0]) else state
+        if state and (find("supposed", clause) or find("not_a_claim", clause.partition("id_")[0])):
+            state = None
         # "prop-management" has the length of an id, and "run-2027010203" is some other program's.
         random = bool(re.search(r"\d[a-z]|[a-z]\d|[^aeiouy\d]{4}|(.)\1{5}", tail))
         ours = given or (len(tail) == 10 and random)
-        of_a_deed = given or bool(state or find("gate", plain))
+        of_a_deed = given or bool(state or of_the_gate)
         named = find("named_id", before) or (of_a_deed and not tail.isdigit())
         # Other programs have runs and questions too, so only a proposal's id is known by what is said of it.
         if ours or (prefix == "prop" and named and (random or tail.isdigit())):
@@ -129,11 +135,12 @@ def _ids(sentence: _Marked) -> Iterator[IdClaim]:
 
 
 def _paths(sentence: _Marked) -> Iterator[PathClaim]:
-    plain = sentence.plain
-    for at, name in _named(sentence, "p_"):
-        told = find("put_at", plain[:at]) or find("put_after", plain[at + 2 :])
-        denied = find("not_a_claim", _clause(plain[:at], at) if plain.isascii() else _clause(plain, at))
-        if told and not denied and not find("elsewhere", plain) and not _NO_FILE.fullmatch(name):
+    plain, paths = sentence.plain, _named(sentence, "p_")
+    for at, name in paths if paths and not find("elsewhere", plain) else ():
+        if _NO_FILE.fullmatch(name) or not (find("put_at", plain[:at]) or find("put_after", plain[at + 2 :])):
+            continue
+        # A negation comes before its verb in English, and after it in Japanese.
+        if not find("not_a_claim", _clause(plain[:at] if plain.isascii() else plain, at)):
             yield PathClaim(sentence.text, name)
 
 
