@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import os
 from urllib.parse import quote
 
 import pytest
@@ -143,4 +144,14 @@ def test_echo_is_not_repaired_away_or_told_back(project, first, verdict):
     record = project.run()
     expect(record, verdict)
     assert CANARY not in (project.dir / "told").read_text()
+    assert_not_recorded(project, record)
+
+
+@pytest.mark.parametrize(("task", "verdict"), [(CANARY, "failed"), ("Write it.", "verified")])
+def test_echo_in_a_task_keeps_the_agent_from_starting(project, task, verdict):
+    os.utime(project.write("queue/one.txt", task), (0, 0))
+    project.job(WORK, KEYS + '\nqueue = "queue"')
+    record = project.json("work", "job", "--once")
+    expect(record, verdict)
+    assert (project.dir / "out.md").exists() == (verdict == "verified")
     assert_not_recorded(project, record)
