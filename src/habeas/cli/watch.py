@@ -37,7 +37,7 @@ def arguments(parser: ArgumentParser) -> None:
     way = parser.add_mutually_exclusive_group()
     way.add_argument("--once", action="store_true", help="make one pass, and exit")
     way.add_argument("--every", default="1m", metavar="TIME", help="the pause between passes (default: 1m)")
-    way.add_argument("--forget", metavar="NAME", help="retire a job that is gone, or a project or its job file")
+    way.add_argument("--forget", metavar="NAME", help="retire a job that is gone, a project or its job file, or a host")
     parser.add_argument("--metrics", type=Path, metavar="FILE", help="write Prometheus metrics there after each pass")
     add_config(parser)
 
@@ -109,6 +109,13 @@ def _forget(name: str, project: Project | None) -> int:
                 job_files.retire(ledger, one, by=person())
             print(printable(f"{name} is retired, until one of its jobs runs or the watch is given its job file"))
             return 0
+        if ledger.address and not any(job.job == name for job in jobs.standings(ledger)):
+            from habeas.watch import hosts
+
+            if hosts.forget(ledger, name, person()):
+                Pass(ledger, project).go()
+                print(printable(f"the host {name} is retired, until it runs a job or the watch again"))
+                return 0
         job = known_job(ledger, name, project)
         if job.declared:
             raise UsageError(f"{name} is still in its job file; take it out first, or only its `schedule`")

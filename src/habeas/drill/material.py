@@ -84,7 +84,7 @@ def kept_answer(ledger: Ledger, record: Record) -> bytes | None:
 
 def _last_verified(project: Project, name: str) -> tuple[Record | None, bytes | None]:
     # Opening a ledger that is not there would make one.
-    if not Ledger().path.exists():
+    if not Ledger().exists():
         return None, None
     with Ledger() as ledger:
         last = runs.last_verified(ledger, project.name, name)

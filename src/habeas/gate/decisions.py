@@ -1,5 +1,7 @@
 """What a person decides about a proposal. Each raises HabeasError, and changes nothing, where it does not apply."""
 
+from datetime import timedelta
+
 import msgspec
 
 from habeas.gate.freezing import freeze, size_of, stored, thaw
@@ -40,14 +42,14 @@ def require_as_seen(proposal: Proposal, digest: str, moved: int) -> None:
 def approve(
     ledger: Ledger,
     seen: Proposal,
-    outlet: Outlet,
+    outlet: Outlet | None,
     by: str,
     *,
     body: bytes | None = None,
     again: bool = False,
     new_destination: bool = False,
 ) -> Proposal:
-    """Approves the proposal as it was `seen`, with another `body` if one is given."""
+    """Approves the proposal as it was `seen`, with another `body` if one is given. Only a change needs the `outlet`."""
     with ledger.transaction():
         proposal = proposals.find(ledger, seen.id)
         require_approvable(proposal, again)
@@ -58,16 +60,17 @@ def approve(
         if again and (other := proposals.other_like(ledger, proposal, proposals.proposed_at(ledger, proposal))):
             raise HabeasError(f"the same was proposed again as {other.id}, which is {other.state}")
         was = proposals.frozen_of(ledger, proposal)
-        frozen = _as_approved(ledger, proposal, was, outlet, body, new_destination)
+        if was.unsendable:
+            raise HabeasError(f"{proposal.id} has nothing that could be sent: {was.unsendable}")
+        frozen = _as_approved(ledger, proposal, was, outlet, body, new_destination) if outlet else was
         changes, said = stored(ledger, frozen), []
-        if frozen.body != was.body:
+        if outlet and frozen.body != was.body:
             changes["edited"] = outlet.identity(proposal.project, thaw(ledger, proposal.id, frozen))
             said.append("edited")
         if new_destination and frozen.seal != was.seal:
             said.append("to a changed destination")
-        proposal = move(
-            ledger, proposal, "approved", ", ".join(said), by=by, expires=moment(outlet.action.expires), **changes
-        )
+        expires = moment(outlet.action.expires) if outlet else max(proposal.expires or 0, moment(timedelta(hours=1)))
+        proposal = move(ledger, proposal, "approved", ", ".join(said), by=by, expires=expires, **changes)
         rejudge(ledger, [proposal])
     return proposal
 
@@ -102,8 +105,6 @@ def settle(ledger: Ledger, proposal_id: str, by: str, arrived: bool, why: str) -
 def _as_approved(
     ledger: Ledger, proposal: Proposal, frozen: Frozen, outlet: Outlet, body: bytes | None, new_destination: bool
 ) -> Frozen:
-    if frozen.unsendable:
-        raise HabeasError(f"{proposal.id} has nothing that could be sent: {frozen.unsendable}")
     message = thaw(ledger, proposal.id, frozen)
     message = message if body is None else msgspec.structs.replace(message, body=body)
     destination = outlet.masker.text(outlet.action.sender.destination(message))

@@ -6,7 +6,7 @@ becomes `unknown` once its sender is gone, and nothing but a read-back or a pers
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -15,9 +15,9 @@ import msgspec
 from habeas.checks.observe import look, look_before
 from habeas.gate.freezing import thaw
 from habeas.gate.outlet import Outlet
-from habeas.gate.states import move, rejudge
-from habeas.ledger import DiskFull, Ledger, blobs, proposals
-from habeas.ledger.desk import Desk
+from habeas.gate.states import OUTCOME, move, rejudge
+from habeas.ledger import DiskFull, Ledger, Unreachable, blobs, proposals
+from habeas.ledger.desk import Desk, replace_file
 from habeas.model.checks import Baseline
 from habeas.model.ids import new_id
 from habeas.model.proposals import Proposal, Remark
@@ -29,6 +29,8 @@ from habeas.system.redact import redact
 MOST_ATTEMPTS = 3
 # A longer wait that the receiver asks for is left to the watch.
 _LONGEST_PAUSE = timedelta(seconds=60)
+# How long another host takes a send to be going on, once its own has fallen silent.
+_LONGEST_SEND = timedelta(minutes=15)
 
 
 def send(ledger: Ledger, proposal: Proposal, outlet: Outlet, stopping: Callable[[], object] = bool) -> Proposal:
@@ -73,13 +75,18 @@ def _attempt(ledger: Ledger, proposal: Proposal, outlet: Outlet) -> None:
     # With no room for the receipt, there is to be no send.
     ledger.ensure_room()
     desk = Desk(ledger, new_id("send"))
-    with closing(desk.occupy()):
-        if claimed := _claim(ledger, proposal, desk, baselines, outlet):
+    with closing(desk.occupy(_LONGEST_SEND.total_seconds())):
+        if claimed := ledger.retried(lambda: _claim(ledger, proposal, desk, baselines, outlet)):
             state, remark, changes = _outcome(claimed, message, outlet, baselines)
             try:
                 _record(ledger, claimed, outlet, state, remark, **changes)
             except DiskFull:
                 _record(ledger, claimed, outlet, state, remark, **changes)
+            except Unreachable:
+                with suppress(OSError):
+                    outcome = msgspec.json.encode([state, redact(remark, outlet.masker)])
+                    replace_file(desk.spool(OUTCOME), outcome, durable=True)
+                raise
     desk.clear()
 
 
@@ -167,6 +174,9 @@ def _record(
     ledger: Ledger, proposal: Proposal, outlet: Outlet, state: State, remark: Remark | str, **changes: Any
 ) -> None:
     """Does nothing if someone else has moved the proposal since it was read."""
-    with ledger.transaction():
+
+    def write() -> None:
         if proposals.find(ledger, proposal.id).moved == proposal.moved:
             rejudge(ledger, [move(ledger, proposal, state, redact(remark, outlet.masker), **changes)])
+
+    ledger.write(write)

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from habeas.config.action import Action
-from habeas.ledger import Ledger
+from habeas.ledger import Ledger, shared
 from habeas.model.checks import Scene, Surroundings
 from habeas.model.errors import CouldNotCheck
 from habeas.model.sends import Message, Refused
@@ -113,7 +113,9 @@ class Outlet(msgspec.Struct, dict=True):
 
 
 def _sealing_key(ledger: Ledger) -> bytes:
-    path = ledger.folder / "seal.key"
+    if ledger.address:
+        return shared.first(ledger, shared.SEAL, os.urandom(32))
+    path = ledger.folder / shared.SEAL
     try:
         # Callers hold the write lock or find the key in place, so two are never made.
         if not path.exists():

@@ -1,6 +1,7 @@
 """Moves proposals from state to state, and keeps the verdicts that rest on them in step."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -20,6 +21,8 @@ from habeas.system.clock import moment, moment_of
 from habeas.verdict import FATES, judge_sends
 
 _A_WEEK = timedelta(days=7)
+# On a send's desk: what came of it, if the database was away.
+OUTCOME = "outcome"
 _NEEDS_A_PERSON = {
     "pending": ("waiting", "awaiting_approval", "awaits approval"),
     "unknown": ("unverified", "delivery_unknown", FATES["unknown"]),
@@ -97,7 +100,10 @@ def due(ledger: Ledger) -> list[tuple[Proposal, State, str]]:
         if desk not in alive:
             alive[desk] = Desk(ledger, desk).occupied()
         if not alive[desk] and proposal.state == "held":
-            found.append((proposal, "withheld", "its run died"))
+            late = any(note.code == "recorded_late" for note in runs.find(ledger, desk, with_proposals=False).notes)
+            found.append(
+                (proposal, "withheld", "its run ended while the database was away" if late else "its run died")
+            )
         elif not alive[desk]:
             found.append((proposal, "unknown", "habeas was killed, or the machine went down, during the send"))
     return found
@@ -109,11 +115,18 @@ def sweep(ledger: Ledger) -> list[Proposal]:
     if not due(ledger):
         return []
     with ledger.transaction():
-        moved = []
+        moved, desks = [], []
         for proposal, state, message in due(ledger):
             expires = {"expires": moment(_A_WEEK)} if state == "withheld" else {}
-            moved.append(move(ledger, proposal, state, message, **expires))
+            remark = Remark(message=message)
             if state == "unknown":
-                Desk(ledger, str(proposals.move_at(ledger, proposal.moved).desk)).clear()
+                desks.append(Desk(ledger, str(proposals.move_at(ledger, proposal.moved).desk)))
+                with suppress(OSError, msgspec.DecodeError):
+                    state, remark = msgspec.json.decode(
+                        desks[-1].spool(OUTCOME).read_bytes(), type=tuple[State, Remark]
+                    )
+            moved.append(move(ledger, proposal, state, remark, **expires))
         rejudge(ledger, moved)
+    for desk in desks:
+        desk.clear()
     return moved

@@ -34,6 +34,14 @@ class Channels:
             with suppress(CouldNotCheck):
                 self.around.secret(reference)
 
+    def lacks_secret(self, via: str) -> bool:
+        try:
+            for reference in self.project.actions[via].sender.secrets():
+                self.around.secret(reference)
+        except CouldNotCheck:
+            return True
+        return False
+
     def send(self, via: str, text: str) -> Receipt:
         """Masks the text, fits it to the action and makes one attempt. Raises SendError, masked too."""
         alert, today = new_id("alert"), clock.now(clock.find_zone(self.project.timezone)).date().isoformat()

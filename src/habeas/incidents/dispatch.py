@@ -11,7 +11,7 @@ from habeas.config.job import Project
 from habeas.incidents import last_good, wording
 from habeas.incidents.channels import Channels
 from habeas.incidents.owed import Owed
-from habeas.ledger import Ledger, blobs, incidents, jobs, runs
+from habeas.ledger import Ledger, blobs, hosts, incidents, jobs, pulse, runs
 from habeas.ledger.chain import append
 from habeas.ledger.desk import file_name, wait_for_lock
 from habeas.ledger.events.incidents import AlertSent, ChannelTried
@@ -24,15 +24,32 @@ _EAGER_TRIES, _PAUSE = 10, micros(timedelta(minutes=15))
 # Longer than a send may take by default. Whatever is still owed after that is left to the watch.
 _WAIT_SECONDS = 45
 _UNRECORDED_EVERY = micros(timedelta(hours=6))
+# How long an alert is left to a host that is better placed to send it: a few of its passes.
+_LEFT_TO_OTHERS = micros(timedelta(minutes=15))
 
 
-def send_alerts(ledger: Ledger, project: str, env: Mapping[str, str], *, insist: bool = False) -> list[str]:
-    """Returns what could not be sent, and why. That stays owed. `insist` tries even a channel that is being rested."""
+def send_alerts(
+    ledger: Ledger, project: str, env: Mapping[str, str], *, insist: bool = False, standing_in: bool = False
+) -> list[str]:
+    """Returns what could not be sent, and why. That stays owed. `insist` tries even a channel that is being rested.
+
+    `standing_in` sends them even for a project that only other hosts have, if no watch runs on those.
+    """
     dead = any(channel.project == project for channel in incidents.dead_channels(ledger))
     if not (dead or incidents.of_project(ledger, project)):
         return []
+    copy, able = last_good.find(ledger.folder, project), [one for one in hosts.others(ledger, project) if one.alerts]
+    if able and not (copy and copy.via):
+        passes = pulse.read(ledger).passes
+        if not standing_in or any(moment() - passes.get(one.seat, 0) < _LEFT_TO_OTHERS for one in able):
+            return []
+        # A dead host cannot tell of itself, so it is told through this host's own channel.
+        if not (own := next((one for one in last_good.every(ledger.folder) if one.via), None)):
+            return [f"no watch can send the alerts of {project}; give this host a job file with `[alerts]`"]
+        copy = replace(own, name=project, jobs={})
     with closing(wait_for_lock(ledger, f"alerts-{file_name(project)}", _WAIT_SECONDS)) as lock:
-        return _Dispatch(ledger, last_good.or_bare(ledger.folder, project), env, insist).go() if lock.held else []
+        copy = copy or last_good.or_bare(ledger.folder, project)
+        return _Dispatch(ledger, copy, env, insist, bool(able)).go() if lock.held else []
 
 
 def alert_unrecorded(state: Path, project: Project, env: Mapping[str, str], who: str, error: Exception) -> None:
@@ -49,7 +66,9 @@ def alert_unrecorded(state: Path, project: Project, env: Mapping[str, str], who:
 
 
 class _Dispatch:
-    def __init__(self, ledger: Ledger, project: Project, env: Mapping[str, str], insist: bool) -> None:
+    def __init__(self, ledger: Ledger, project: Project, env: Mapping[str, str], insist: bool, shared: bool) -> None:
+        """`shared` is whether other hosts have the project's channels too."""
+        self._shared, self._left = shared, set[str]()
         self._ledger, self._project, self._env, self._insist = ledger, project, env, insist
         self._standings = {job.job: job for job in jobs.standings(ledger, project.name)}
         self._incidents = incidents.of_project(ledger, project.name)
@@ -60,11 +79,12 @@ class _Dispatch:
         views = [self._owed(via) for via in self._project.via]
         over = [incident for incident in self._incidents if incident.closed_at or incident.topic == DIGEST]
         done = [incident for incident in over if not any(view.kind(incident) for view in views)]
-        if done or self._dead.keys() - errors.keys():
+        mended = sorted(self._dead.keys() - errors.keys() - self._left)
+        if done or mended:
             with self._ledger.transaction():
                 for incident in done:
                     incidents.close(self._ledger, incident)
-                for via in sorted(self._dead.keys() - errors.keys()):
+                for via in mended:
                     append(self._ledger, ChannelTried(project=self._project.name, via=via))
         return [f"an alert could not be sent through {via}, and is kept: {error}" for via, error in errors.items()]
 
@@ -91,6 +111,10 @@ class _Dispatch:
             if dead and not self._insist and dead.failures >= _EAGER_TRIES and 0 <= owed.now - dead.at < _PAUSE:
                 return dead.error
             channels, in_doubt = Channels(self._project, self._env), owed.scheduler_in_doubt(self._incidents)
+            waited = owed.now - max(incident.closed_at or incident.as_of for incident in group)
+            if self._shared and (kind == "reminder" or waited < _LEFT_TO_OTHERS) and channels.lacks_secret(via):
+                self._left.add(via)
+                return None
             text = wording.alert(kind, group, self._standings, in_doubt)
             if self._project.alerts and (page := self._project.alerts.page):
                 text += f"\n{wording.link(page, group)}"
@@ -109,10 +133,16 @@ class _Dispatch:
 
     def _record(self, event: AlertSent, text: str = "", receipt: Receipt | None = None) -> None:
         ledger = self._ledger
-        with ledger.transaction():
-            if receipt:
-                event = replace(event, text=blobs.put(ledger, text.encode()), receipt=blobs.put_json(ledger, receipt))
-            append(ledger, event)
+
+        def write() -> None:
+            said = (
+                {"text": blobs.put(ledger, text.encode()), "receipt": blobs.put_json(ledger, receipt)}
+                if receipt
+                else {}
+            )
+            append(ledger, replace(event, **said))
+
+        ledger.write(write)
 
 
 def _as_they_stand(group: Sequence[Incident]) -> tuple[tuple[int, int, int], ...]:

@@ -24,6 +24,7 @@ _STEPS = {
     "task_failed": "see why with `habeas work {job} --list`, then `--retry` or `--drop`",
     "bad_task": "mend or remove the file, then `habeas work {job} --once`",
     "unworked": "start `habeas work {job}`",
+    "host_silent": "look at that host; if it is gone for good, `habeas watch --forget HOST`",
     "auth": "log the agent in again, then `habeas run {job}`",
     "missed": "see that the machine is on and its scheduler starts the job; `habeas doctor` helps",
     "awaiting_send": "habeas watch --once",
@@ -82,7 +83,8 @@ def alert(kind: Kind, group: Sequence[Incident], standings: Mapping[str, Standin
         "late": f"{verdict} and since recovered, {who}: {codes}",
         "recovery": f"RECOVERED {who}",
     }[kind]
-    lines = [f"{headline} [{short_name(first.project)}]"]
+    hosts = ", ".join(dict.fromkeys(filter(None, (incident.detail.host for incident in group))))
+    lines = [f"{headline} [{short_name(first.project)}]", *([f"On {hosts}"] if hosts and kind != "recovery" else [])]
     for incident in group[:_MOST_NAMED]:
         said = list(_lines(kind, incident, standings.get(incident.job)))
         lines += said if len(group) == 1 else [f"{_whose(incident)}: {excerpt(said[0], 200)}"]

@@ -4,6 +4,7 @@ Events are the truth, and hold only ids, codes, figures and digests. Free text a
 tables change in an event's own transaction, and can be rebuilt from the events alone.
 """
 
-from habeas.ledger.database import DiskFull, Ledger, LedgerError
+from habeas.ledger.database import Ledger
+from habeas.ledger.errors import DiskFull, LedgerError, Unreachable
 
-__all__ = ["DiskFull", "Ledger", "LedgerError"]
+__all__ = ["DiskFull", "Ledger", "LedgerError", "Unreachable"]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from habeas.ledger.database import Ledger, LedgerError
+from habeas.ledger.database import Ledger
+from habeas.ledger.errors import LedgerError
 from habeas.ledger.events import Digest, Event, event_type
 from habeas.model.keys import fields_of
 from habeas.system.clock import moment
@@ -31,12 +32,13 @@ def append(ledger: Ledger, event: Event) -> None:
     """Call it inside a transaction."""
     last, previous = ledger.row("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1") or (0, "")
     entry = (last + 1, moment(), event.kind, event.version, msgspec.json.encode(event).decode())
-    ledger.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*entry, link(previous, *entry)))
+    ledger.appended = (entry[0], link(previous, *entry))
+    ledger.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*entry, ledger.appended[1]))
     event.apply(ledger, entry[0], entry[1])
 
 
 def entries(ledger: Ledger) -> Iterator[Entry]:
-    return map(Entry._make, ledger.rows(f"SELECT {_COLUMNS} FROM events ORDER BY seq"))
+    return map(Entry._make, ledger.stream(f"SELECT {_COLUMNS} FROM events ORDER BY seq"))
 
 
 def event_at(ledger: Ledger, seq: int) -> Event:

@@ -1,88 +1,125 @@
-"""The ledger's database: opening it safely, transactions, and what its failures mean."""
+"""The ledger's database: this machine's own, or a fleet's. Transactions, and the folder that lies beside it."""
 
 import errno
 import os
-import sqlite3
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from habeas.ledger import schema
-from habeas.model.errors import HabeasError, UsageError
-from habeas.system.locks import Lock
+from habeas.ledger.errors import Cut, DiskFull, LedgerError, Unreachable, damaged
+from habeas.ledger.sqlite import Sqlite
+from habeas.model.errors import UsageError
+from habeas.system import fleet
 from habeas.system.places import state_folder
 
-_WAIT_SECONDS = 60
+if TYPE_CHECKING:
+    from habeas.ledger.postgres import Postgres
+
+T = TypeVar("T")
 _RESERVE_BYTES = 1 << 20
-
-
-class LedgerError(HabeasError):
-    exit_status = 3
-
-
-class DiskFull(LedgerError):
-    """The reserve has been given up by now, so a small write may succeed."""
+_MOST_TRIES = 5
 
 
 class Ledger:
-    """Open it with `with`. A ledger that cannot be read is an error, and is left exactly as it is."""
+    """Open it with `with`. A ledger that cannot be read is an error, and is left exactly as it is.
 
-    def __init__(self, folder: Path | None = None) -> None:
-        if os.environ.get("HABEAS_DB"):
-            raise UsageError("HABEAS_DB is set, but this version keeps its ledger in SQLite only; unset it")
-        self.folder = folder or state_folder()
-        self.path = self.folder / "ledger.sqlite3"
+    With a `folder` it is the SQLite file there, or else the database at `address`. With neither it is this host's.
+    """
+
+    def __init__(self, folder: Path | None = None, address: str | None = None) -> None:
+        self.folder, self.address = folder or state_folder(), address if folder else fleet.address()
+        self.path, self._joins = self.folder / "ledger.sqlite3", bool(self.address and not folder)
+        # None but in a fleet.
+        self.host = fleet.host_name() if self.address else None
         # On a full disk SQLite cannot even read. Deleting this file makes room to read, and to record the failure.
         self._reserve = self.folder / "reserve"
+        self._store: Sqlite | Postgres = _postgres(self.address) if self.address else Sqlite(self.path, self.explain)
+        self.name = self._store.name
+        # The number and hash of the last entry that the present transaction has made.
+        self.appended: tuple[int, str] | None = None
+        # Once an outcome has had to be kept on the host, the leases stay until it is taken in.
+        self.stranded = False
 
     def __enter__(self) -> Self:
-        try:
-            self._connection = self._open()
-        except DiskFull:
-            self._connection = self._open()
+        self._store.open()
+        if self._joins:
+            from habeas.ledger.joining import join
+
+            try:
+                join(self)
+            except BaseException:
+                self._store.close()
+                raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._connection.close()
+        self._store.close()
+
+    def exists(self) -> bool:
+        """Opening one that does not would make it."""
+        if isinstance(self._store, Sqlite):
+            return self.path.exists()
+        with closing(self._store):
+            return bool(self._store.version())
+
+    @cached_property
+    def seat(self) -> str:
+        """Tells this host's state folder from every other. It is empty for the one in which the ledger began."""
+        if not self.address:
+            return ""
+        seat = f"{self.host}:{self.folder}"
+        began_here = self.row("SELECT 1 FROM shared WHERE name = 'origin' AND content = ?", (os.fsencode(seat),))
+        return "" if began_here else seat
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Durable when the block ends. It takes the write lock at once, since a reader that upgrades cannot wait."""
-        self.execute("BEGIN IMMEDIATE")
+        self._store.begin(writing=True)
         try:
+            self.appended = None
             yield
-            self.execute("COMMIT")
+            self._commit()
         except BaseException:
-            with suppress(sqlite3.Error):
-                self._connection.rollback()
+            self._store.rollback()
             raise
+
+    def write(self, work: Callable[[], T], again: bool = True) -> T:
+        """Does the work in a transaction, and `again` if a lost connection certainly undid it."""
+        once = self.transaction()(work)
+        return self.retried(once) if again else once()
+
+    def retried(self, work: Callable[[], T]) -> T:
+        """The same, for work that has one transaction in it."""
+        for _ in range(_MOST_TRIES - 1):
+            with suppress(Cut):
+                return work()
+        return work()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Every read in the block sees the same moment, and holds up no writer."""
-        self.execute("BEGIN")
+        self._store.begin(writing=False)
         try:
             yield
         finally:
-            self._connection.rollback()
+            self._store.rollback()
 
     def execute(self, statement: str, values: Sequence[object] = ()) -> int:
         """Returns how many rows it changed."""
-        return self._cursor(statement, values).rowcount
+        return self._store.execute(statement, values)
 
     def row(self, query: str, values: Sequence[object] = ()) -> Any:
-        try:
-            return self._cursor(query, values).fetchone()
-        except sqlite3.Error as error:
-            raise self.explain(error) from None
+        return self._store.row(query, values)
 
     def rows(self, query: str, values: Sequence[object] = ()) -> Iterator[Any]:
-        try:
-            yield from self._cursor(query, values)
-        except sqlite3.Error as error:
-            raise self.explain(error) from None
+        """All of them may be fetched at once."""
+        return self._store.rows(query, values)
+
+    def stream(self, query: str, values: Sequence[object] = ()) -> Iterator[Any]:
+        """For a result that grows with the ledger: rows are fetched as they are used."""
+        return self._store.stream(query, values)
 
     def ensure_room(self) -> None:
         """Raises DiskFull unless the reserve is in place, or can be put back."""
@@ -99,78 +136,44 @@ class Ledger:
             raise self.explain(error) from None
 
     def damaged(self, detail: object) -> LedgerError:
-        remedy = "it is kept as it is: restore it from a backup, or move it aside to start a new one"
-        return LedgerError(f"the ledger {self.path} is damaged ({detail}); {remedy}")
+        return damaged(self.name, detail)
 
-    def explain(self, error: sqlite3.Error | OSError) -> LedgerError:
+    def explain(self, error: Exception) -> LedgerError:
+        """What it means that the state folder could not be read or written."""
         name = getattr(error, "sqlite_errorname", "")
         no_space = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or name == "SQLITE_FULL"
         if no_space or (name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")) and self._nearly_full()):
             with suppress(OSError):
                 self._reserve.unlink()
             return DiskFull(f"the disk that holds {self.folder} is full; free some space")
-        if name.startswith("SQLITE_BUSY"):
-            return LedgerError(f"the ledger {self.path} stayed locked for {_WAIT_SECONDS}s; close what has it open")
-        if isinstance(error, OSError) or name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")):
-            return LedgerError(f"the ledger in {self.folder} cannot be used ({error}); check HABEAS_HOME and the disk")
-        return self.damaged(error)
+        return LedgerError(f"the ledger in {self.folder} cannot be used ({error}); check HABEAS_HOME and the disk")
 
-    def _cursor(self, statement: str, values: Sequence[object]) -> sqlite3.Cursor:
+    def _commit(self) -> None:
         try:
-            return self._connection.execute(statement, values)
-        except sqlite3.Error as error:
-            raise self.explain(error) from None
-        except UnicodeEncodeError as error:
-            raise UsageError(f"{error.object!a} is not UTF-8, which the ledger needs; use another name") from None
+            self.execute("COMMIT")
+        except Cut:
+            # Only the answer may have been lost. Once the write lock comes free, the chain shows which.
+            self._store.rollback()
+            entry = self.appended
+            try:
+                self._store.begin(writing=True)
+                landed = entry and self.row("SELECT 1 FROM events WHERE seq = ? AND hash = ?", entry)
+            except Cut as error:
+                raise Unreachable(str(error)) from None
+            if not landed:
+                raise
+            self._store.rollback()
 
     def _nearly_full(self) -> bool:
         import shutil
 
         return shutil.disk_usage(self.folder).free < _RESERVE_BYTES
 
-    def _open(self) -> sqlite3.Connection:
-        connection = None
-        try:
-            if not self.path.exists():
-                self._create()
-            # SQLite would take an empty file for a new database, and delete the journal beside it.
-            if not self.path.stat().st_size:
-                raise self.damaged("the file is empty")
-            connection = sqlite3.connect(
-                self.path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            connection.execute("PRAGMA synchronous = FULL")
-            # On macOS a plain fsync stops at the drive's cache.
-            connection.execute("PRAGMA fullfsync = ON")
-            version = schema.version(connection)
-            if not version:
-                raise self.damaged("it has none of habeas's tables")
-            if version > len(schema.MIGRATIONS):
-                raise LedgerError(f"the ledger {self.path} was written by a newer habeas; upgrade this one")
-            if version < len(schema.MIGRATIONS):
-                schema.migrate(connection)
-        except (sqlite3.Error, OSError, LedgerError) as error:
-            if connection:
-                connection.close()
-            raise (error if isinstance(error, LedgerError) else self.explain(error)) from None
-        return connection
 
-    def _create(self) -> None:
-        """Builds the database aside and moves it into place, so that one which exists is never half made."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        while not (lock := Lock(self.folder / "locks" / "create")).held:
-            lock.close()
-            time.sleep(0.01)
-        with closing(lock):
-            if self.path.exists():
-                return
-            if Path(f"{self.path}-wal").exists():
-                raise self.damaged("the file is gone, but its journal is still there")
-            draft = self.path.with_suffix(".new")
-            for leftover in self.folder.glob(f"{draft.name}*"):
-                leftover.unlink()
-            draft.touch(0o600)
-            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-                schema.migrate(connection)
-                connection.execute("PRAGMA journal_mode = WAL")
-            draft.replace(self.path)
+def _postgres(address: str) -> "Postgres":
+    try:
+        from habeas.ledger.postgres import Postgres
+    except ImportError:
+        remedy = 'install it with: pip install "habeas[postgres]"'
+        raise UsageError(f'{fleet.ADDRESS} needs the extra "postgres"; {remedy}') from None
+    return Postgres(address)

@@ -4,34 +4,86 @@ import os
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from habeas.ledger.database import Ledger
+from habeas.ledger.errors import LedgerError
 from habeas.model.reasons import Reason
 from habeas.model.record import Record
 from habeas.system.files import digest_of
 from habeas.system.locks import Lock
 
+if TYPE_CHECKING:
+    from habeas.ledger.leases import Lease
+
+UNRECORDED = "unrecorded"
+
+
+class Hold:
+    """A file lock on this host and, in a fleet, a lease against the others. Close it whether or not it is `held`."""
+
+    def __init__(self, lock: Lock) -> None:
+        self._lock, self.held = lock, lock.held
+        self._lease: Lease | None = None
+
+    def extend(self, ledger: Ledger, name: str, lasts: float, deadline: float = 0) -> "Hold":
+        if not (ledger.address and self.held):
+            return self
+        from habeas.ledger.leases import Lease
+
+        try:
+            while not (lease := Lease(ledger, name, lasts)).held and time.monotonic() < deadline:
+                lease.close()
+                time.sleep(0.1)
+        except BaseException:
+            self.close()
+            raise
+        self._lease, self.held = lease, lease.held
+        return self
+
+    def close(self) -> None:
+        with closing(self._lock):
+            if self._lease:
+                self._lease.close()
+        self._lease, self.held = None, False
+
 
 class Desk:
     def __init__(self, ledger: Ledger, run: str) -> None:
+        self._ledger, self._name = ledger, run
         self.folder = ledger.folder / "running" / run
         self.end_mark = self.folder / "ended"
+        # Where the outcome waits if the database could not take it.
+        self.unrecorded = ledger.folder / UNRECORDED / f"{run}.json"
 
-    def occupy(self) -> Lock:
-        return Lock(self.folder / "lock")
+    def occupy(self, lasts: float = 0) -> Hold:
+        """`lasts` is for how many seconds the work may go on after its host has fallen silent."""
+        return Hold(Lock(self.folder / "lock")).extend(self._ledger, self._name, lasts)
 
     def occupied(self) -> bool:
-        if not self.folder.exists():
+        """Whether its work may be going on, here or on another host."""
+        if self.folder.exists():
+            with closing(Lock(self.folder / "lock")) as lock:
+                return not lock.held or self.unrecorded.exists()
+        if not self._ledger.address:
             return False
-        with closing(self.occupy()) as lock:
-            return not lock.held
+        from habeas.ledger import leases
+
+        return leases.is_held(self._ledger, self._name)
 
     def spool(self, name: str) -> Path:
         return self.folder / name
 
     def clear(self) -> None:
+        if self._ledger.stranded:
+            return
+        if self._ledger.address:
+            from habeas.ledger import leases
+
+            with suppress(LedgerError):
+                leases.drop_if_dead(self._ledger, self._name)
         with suppress(OSError):
             for name in os.listdir(self.folder):
                 os.unlink(self.folder / name)
@@ -42,31 +94,40 @@ def file_name(*names: str) -> str:
     return digest_of("\n".join(names).encode(errors="replace"))[:32]
 
 
-def wait_for_lock(ledger: Ledger, name: str, seconds: float) -> Lock:
-    """It is not `held` if the time ran out. Close it either way."""
+def wait_for_lock(ledger: Ledger, name: str, seconds: float, lasts: float = 0, for_hosts: float = 0) -> Hold:
+    """It is not `held` if the time ran out. Another host is waited for `for_hosts` seconds longer."""
     deadline = time.monotonic() + seconds
     try:
         while not (lock := Lock(ledger.folder / "locks" / name)).held and time.monotonic() < deadline:
             lock.close()
             time.sleep(0.02)
+        return Hold(lock).extend(ledger, name, lasts, deadline + for_hosts)
     except OSError as error:
         raise ledger.explain(error) from None
-    return lock
 
 
-def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
+def replace_file(path: Path, content: bytes, mode: int = 0o600, durable: bool = False) -> None:
     """A reader finds the old content or the new, never a part. Raises OSError."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.new")
     try:
         draft.touch(mode)
-        draft.write_bytes(content)
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def died(record: Record) -> Record:
-    """The record of a run whose supervisor never came to a verdict."""
+def died(record: Record, lost: bool = False) -> Record:
+    """The record of a run whose supervisor never came to a verdict. `lost` is another host's conclusion."""
+    notes = tuple(note for note in record.notes if note.code != "host_lost")
+    if lost:
+        reason = Reason("interrupted", f"{record.host} went down or was cut off, and never told how the run ended")
+        note = Reason("host_lost", "if that host comes back with the run's own record, it takes the place of this one")
+        return msgspec.structs.replace(record, verdict="failed", reasons=(reason,), notes=(*notes, note))
     reason = Reason("interrupted", "habeas was killed, or the machine went down, before the run was recorded")
-    return msgspec.structs.replace(record, verdict="failed", reasons=(reason,))
+    return msgspec.structs.replace(record, verdict="failed", reasons=(reason,), notes=notes)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from habeas.ledger import blobs, projects
 from habeas.ledger.chain import append
 from habeas.ledger.database import Ledger
@@ -62,9 +64,7 @@ def report(
     cause = shared_cause(detail.reasons)
     # An alert has room for one reason of each code. The run's record keeps them all.
     first = {reason.code: reason for reason in reversed(detail.reasons)}
-    kept = Detail(
-        detail.verdict, tuple(first[code] for code in dict.fromkeys(r.code for r in detail.reasons)), detail.subject
-    )
+    kept = replace(detail, reasons=tuple(first[code] for code in dict.fromkeys(r.code for r in detail.reasons)))
     event = IncidentRaised(
         project=project,
         job=job,
@@ -114,7 +114,7 @@ def follow(ledger: Ledger, record: Record, began: int | None) -> None:
     if incident and began is not None and began < incident.as_of:
         return
     if reasons := troubles(record):
-        detail = Detail(str(record.verdict), reasons, record.id)
+        detail = Detail(str(record.verdict), reasons, record.id, record.host)
         # An entry for many slots starts at the first of them, and `began` is the last.
         started = moment_of(record.started_at)
         report(ledger, record.project, record.job, RUNS, detail, began or started, began and started)

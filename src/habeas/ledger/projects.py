@@ -15,15 +15,22 @@ class Known(msgspec.Struct, frozen=True):
     timezone: str | None
     # Whether it has anywhere to send alerts.
     alerts: int
-    seen: int
+    # The entry in which this host last saw it. None if only others have, and `file` is then one of theirs.
+    seen: int | None
+
+
+_SELECT = (
+    "SELECT p.project, COALESCE(s.file, p.file), timezone, p.alerts, s.seen"
+    " FROM projects AS p LEFT JOIN sightings AS s ON s.project = p.project AND s.seat = ?"
+)
 
 
 def known(ledger: Ledger) -> dict[str, Known]:
-    return {row[0]: Known(*row) for row in ledger.rows("SELECT * FROM projects ORDER BY project")}
+    return {row[0]: Known(*row) for row in ledger.rows(f"{_SELECT} ORDER BY p.project", (ledger.seat,))}
 
 
 def find(ledger: Ledger, project: str) -> Known | None:
-    row = ledger.row("SELECT * FROM projects WHERE project = ?", (project,))
+    row = ledger.row(f"{_SELECT} WHERE p.project = ?", (ledger.seat, project))
     return Known(*row) if row else None
 
 
@@ -34,7 +41,7 @@ def has_rulings(ledger: Ledger, project: str) -> bool:
 
 def is_news(ledger: Ledger, seen: ProjectSeen) -> bool:
     was = find(ledger, seen.project)
-    return not was or event_at(ledger, was.seen) != seen
+    return not (was and was.seen) or event_at(ledger, was.seen) != seen
 
 
 def see(ledger: Ledger, seen: ProjectSeen) -> None:

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from habeas.ledger import shared
 from habeas.ledger.database import Ledger
 from habeas.ledger.desk import replace_file
 
@@ -17,17 +18,25 @@ class Pulse(msgspec.Struct):
     judged: dict[str, dict[str, int]] = {}
     # By project: why its heartbeat could not be sent.
     dead_heartbeats: dict[str, str] = {}
+    # By seat, its last pass. A fleet shares this, `at` and `judged`; the rest is each host's own.
+    passes: dict[str, int] = {}
 
 
 def read(ledger: Ledger) -> Pulse:
     try:
-        return msgspec.json.decode((ledger.folder / "pulse.json").read_bytes(), type=Pulse)
+        pulse = msgspec.json.decode((ledger.folder / shared.PULSE).read_bytes(), type=Pulse)
     except (OSError, msgspec.DecodeError):
-        return Pulse()
+        pulse = Pulse()
+    if ledger.address:
+        fleet = msgspec.json.decode(shared.get(ledger, shared.PULSE) or b"{}", type=Pulse)
+        pulse.at, pulse.judged, pulse.passes = fleet.at, fleet.judged, fleet.passes
+    return pulse
 
 
 def write(ledger: Ledger, pulse: Pulse) -> None:
+    if ledger.address:
+        shared.put(ledger, shared.PULSE, msgspec.json.encode(Pulse(pulse.at, judged=pulse.judged, passes=pulse.passes)))
     try:
-        replace_file(ledger.folder / "pulse.json", msgspec.json.encode(pulse))
+        replace_file(ledger.folder / shared.PULSE, msgspec.json.encode(pulse))
     except OSError as error:
         raise ledger.explain(error) from None

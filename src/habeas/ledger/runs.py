@@ -10,6 +10,7 @@ from habeas.ledger import blobs
 from habeas.ledger.chain import append, event_at
 from habeas.ledger.database import Ledger
 from habeas.ledger.events.runs import JobHeld, JobReleased, RunFinished, RunSettled, RunStarted
+from habeas.model.decisions import MOST_LISTED, Logged, witness_of
 from habeas.model.errors import HabeasError
 from habeas.model.record import Kept, Listed, Record, Stance
 from habeas.system.clock import moment_of, time_at
@@ -27,7 +28,9 @@ _TELLING = f"{_OF_JOB} AND mode != 'recheck' AND stance != 'refused'"
 def start(
     ledger: Ledger, record: Record, definition: object, fingerprints: Fingerprints, slot: int | None = None
 ) -> None:
+    record = _placed(ledger, record) if slot is None else record
     event = RunStarted(
+        seat=ledger.seat,
         slot=slot,
         rechecks=record.rechecks,
         run=record.id,
@@ -44,6 +47,8 @@ def start(
 
 def finish(ledger: Ledger, record: Record, kept: Mapping[str, bytes], case: bytes | None = None) -> None:
     assert record.verdict
+    slot, finished = ledger.row("SELECT slot, finished FROM runs WHERE id = ?", (record.id,)) or (None, None)
+    record = _placed(ledger, record) if slot is None else record
     digests = {name: blobs.put(ledger, content) for name, content in kept.items() if content}
     stored = msgspec.structs.replace(record, kept=tuple(Kept(name, digests[name], len(kept[name])) for name in digests))
     event = RunFinished(
@@ -58,10 +63,29 @@ def finish(ledger: Ledger, record: Record, kept: Mapping[str, bytes], case: byte
         record=blobs.put_json(ledger, stored),
         kept=tuple(digests.values()),
         case=blobs.put(ledger, case) if case else None,
+        again=bool(finished) and was_given_up(ledger, record.id),
     )
     append(ledger, event)
-    (slot,) = ledger.row("SELECT slot FROM runs WHERE id = ?", (record.id,))
     follow(ledger, record, moment_of(find(ledger, record.rechecks).started_at) if record.rechecks else slot)
+
+
+def _placed(ledger: Ledger, record: Record) -> Record:
+    return msgspec.structs.replace(record, host=ledger.host) if ledger.host and not record.host else record
+
+
+def awaits_its_end(ledger: Ledger, run: str) -> bool:
+    return not _events_of(ledger, run)[1] or was_given_up(ledger, run)
+
+
+def was_given_up(ledger: Ledger, run: str) -> bool:
+    """By another host, whose word stands only until the run's own host has given one."""
+    row = ledger.row("SELECT finished FROM runs WHERE id = ? AND finished IS NOT NULL", (run,))
+    return bool(row) and "host_lost" in cast("RunFinished", event_at(ledger, *row)).notes
+
+
+def is_here(ledger: Ledger, run: str) -> bool:
+    """Whether it ran on this host, so that its files, fingerprints and baselines are this host's."""
+    return not ledger.address or bool(ledger.row("SELECT 1 FROM runs WHERE id = ? AND seat = ?", (run, ledger.seat)))
 
 
 def settle(ledger: Ledger, record: Record) -> None:
@@ -74,6 +98,12 @@ def settle(ledger: Ledger, record: Record) -> None:
 
 def follow(ledger: Ledger, record: Record, began: int | None) -> None:
     """Every verdict passes through here. A healthy run of a healthy job loads nothing for it."""
+    if record.task_file:
+        from habeas.ledger import tasks
+
+        # A failed task is an incident of its own, which the next task's success must not end.
+        if tasks.follow(ledger, record) == "failed":
+            return
     if troubles(record) or has_incidents(ledger, record.project, record.job):
         from habeas.ledger import incidents
 
@@ -95,7 +125,11 @@ def _record(ledger: Ledger, latest: int) -> Record:
     record = _stored(ledger, latest)
     joined = "run_proposals AS j JOIN proposals ON id = proposal"
     query = f"SELECT id, action, state FROM {joined} WHERE j.run = ? ORDER BY joined"
-    return msgspec.structs.replace(record, proposals=tuple(Listed(*row) for row in ledger.rows(query, (record.id,))))
+    proposals = tuple(Listed(*row) for row in ledger.rows(query, (record.id,)))
+    query = "SELECT id, action, outcome FROM decisions WHERE run = ? ORDER BY logged DESC LIMIT ?"
+    logged = ledger.rows(query, (record.id, MOST_LISTED))
+    decisions = [Logged(decision, action, outcome, witness_of(outcome)) for decision, action, outcome in logged]
+    return msgspec.structs.replace(record, proposals=proposals, decisions=tuple(reversed(decisions)))
 
 
 def _events_of(ledger: Ledger, run: str) -> tuple[int, int | None, int]:
@@ -109,6 +143,9 @@ def find(ledger: Ledger, run: str, with_proposals: bool = True) -> Record:
 
 
 def fingerprints_of(ledger: Ledger, run: str) -> Fingerprints:
+    # A run that waited for a lock took them once it had it.
+    if (waited := ledger.row("SELECT fingerprints FROM waits WHERE run = ?", (run,))) and waited[0]:
+        return blobs.get_json(ledger, waited[0], Fingerprints)
     event = cast("RunStarted", event_at(ledger, _events_of(ledger, run)[0]))
     return blobs.get_json(ledger, event.fingerprints, Fingerprints)
 
@@ -135,7 +172,7 @@ def newest(ledger: Ledger, job: str | None = None, verdict: str | None = None) -
         test: value for test, value in (("job = ?", job), ("(verdict = ? OR verdict IS NULL)", verdict)) if value
     }
     where = " AND ".join(filters) or "TRUE"
-    for row in ledger.rows(f"SELECT {_LATEST} FROM runs WHERE {where} ORDER BY started DESC", [*filters.values()]):
+    for row in ledger.stream(f"SELECT {_LATEST} FROM runs WHERE {where} ORDER BY started DESC", [*filters.values()]):
         yield _record(ledger, *row)
 
 
@@ -205,7 +242,7 @@ def idle_streak(ledger: Ledger, project: str, job: str) -> tuple[int, datetime |
     """Since the agent last ran in earnest: how often it stood down, and when the first run without work began."""
     stand_downs, since = 0, None
     stance: Stance
-    for stance, at in ledger.rows(f"SELECT stance, at {_TELLING} ORDER BY started DESC", (job, project)):
+    for stance, at in ledger.stream(f"SELECT stance, at {_TELLING} ORDER BY started DESC", (job, project)):
         if stance == "ran":
             break
         stand_downs, since = stand_downs + (stance == "stood_down"), at
@@ -230,10 +267,10 @@ def fingerprints_in_doubt(ledger: Ledger, project: str, job: str) -> Iterator[tu
     for other, run, stored in list(
         ledger.rows("SELECT job, run, fingerprints FROM holds WHERE project = ?", (project,))
     ):
-        if other != job:
+        if other != job and is_here(ledger, run):
             yield other, run, blobs.get_json(ledger, stored, Fingerprints)
     for owner, other, run in list(ledger.rows("SELECT project, job, id FROM runs WHERE finished IS NULL")):
-        if owner == project and other != job:
+        if owner == project and other != job and is_here(ledger, run):
             yield other, run, fingerprints_of(ledger, run)
 
 

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from habeas.ledger import shared
 from habeas.ledger.chain import blobs_of, decode, entries, link
-from habeas.ledger.database import Ledger, LedgerError
+from habeas.ledger.database import Ledger
+from habeas.ledger.errors import LedgerError, Unreachable
 from habeas.system.files import digest_of
 
 _MOST_PROBLEMS = 20
@@ -24,12 +26,26 @@ class Verification(msgspec.Struct):
 
 def verify(ledger: Ledger, head: str | None = None) -> Verification:
     """`head` is the head from an earlier time, which the chain must still hold."""
+    with ledger.snapshot():
+        return check(ledger, head)
+
+
+def tables_of(own: Ledger) -> list[str]:
+    """The look-up tables, as a ledger in SQLite names them."""
+    names = own.rows("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
+    return [name for (name,) in names if name not in ("events", "blobs", *shared.TABLES)]
+
+
+def check(ledger: Ledger, head: str | None = None) -> Verification:
+    """Call it inside a snapshot or a transaction."""
     result = Verification()
-    with tempfile.TemporaryDirectory(prefix="habeas-") as folder, Ledger(Path(folder)) as rebuilt, ledger.snapshot():
+    with tempfile.TemporaryDirectory(prefix="habeas-") as folder, Ledger(Path(folder)) as rebuilt:
         try:
             with rebuilt.transaction():
                 for problem in islice(_problems(ledger, rebuilt, result, head), _MOST_PROBLEMS):
                     result.problems.append(problem)
+        except Unreachable:
+            raise
         except LedgerError as error:
             result.problems.append(str(error))
     result.ok = not result.problems
@@ -37,7 +53,13 @@ def verify(ledger: Ledger, head: str | None = None) -> Verification:
 
 
 def _problems(ledger: Ledger, rebuilt: Ledger, result: Verification, head: str | None) -> Iterator[str]:
-    yield from (f"the file: {line}" for (line,) in ledger.rows("PRAGMA integrity_check") if line != "ok")
+    if not ledger.address:
+        yield from (f"the file: {line}" for (line,) in ledger.rows("PRAGMA integrity_check") if line != "ok")
+    for digest, content in ledger.stream("SELECT digest, content FROM blobs"):
+        # Noted in the scratch ledger, so that no entry needs a question to a distant server.
+        rebuilt.execute("INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING", (digest, b""))
+        if not isinstance(content, bytes) or digest_of(content) != digest:
+            yield f"blob {str(digest)[:12]} was changed"
     last, whole = 0, True
     for entry in entries(ledger):
         if entry.seq != last + 1:
@@ -50,20 +72,16 @@ def _problems(ledger: Ledger, rebuilt: Ledger, result: Verification, head: str |
             event = decode(ledger, entry)
             event.apply(rebuilt, entry.seq, entry.at)
             for digest in blobs_of(event):
-                if not ledger.row("SELECT 1 FROM blobs WHERE digest = ?", (digest,)):
+                if not rebuilt.row("SELECT 1 FROM blobs WHERE digest = ?", (digest,)):
                     yield f"blob {digest[:12]} of entry {entry.seq} is missing"
         last, result.head, result.entries = entry.seq, str(entry.hash), result.entries + 1
         head = None if head == entry.hash else head
     if head:
         yield f"no entry has the hash {head}, so the chain was cut or replaced since that was its head"
-    for digest, content in ledger.rows("SELECT digest, CAST(content AS BLOB) FROM blobs"):
-        if digest_of(content) != digest:
-            yield f"blob {str(digest)[:12]} was changed"
-    tables = rebuilt.rows("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('events', 'blobs')")
-    for (table,) in list(tables) if whole else ():
+    for table in tables_of(rebuilt) if whole else ():
         key = rebuilt.rows("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", (table,))
         query = f"SELECT * FROM {table} ORDER BY {', '.join(name for (name,) in key)}"
-        for found, expected in zip_longest(ledger.rows(query), rebuilt.rows(query)):
+        for found, expected in zip_longest(ledger.stream(query), rebuilt.rows(query)):
             if found != expected:
                 yield f"the table {table} has {found or 'no row'} where the entries give {expected or 'no row'}"
                 break

@@ -9,7 +9,14 @@ from habeas.model.reasons import Reason
 RUNS, INPUTS, DECLARED, FILE, DIGEST = "runs", "inputs", "declared", "file", "digest"
 # Of a job with a queue: its failed tasks, its files that are no task, and that nobody works it.
 TASKS, QUEUE, UNWORKED = "tasks", "queue", "unworked"
-TOPICS = (RUNS, INPUTS, DECLARED, FILE, DIGEST, TASKS, QUEUE, UNWORKED)
+# In a fleet: that the host with the job has fallen silent.
+HOST = "host"
+TOPICS = (RUNS, INPUTS, DECLARED, FILE, DIGEST, TASKS, QUEUE, UNWORKED, HOST)
+
+
+def topic_of_file(seat: str) -> str:
+    """Each host has its own copy of a job file."""
+    return f"{FILE} {seat}" if seat else FILE
 
 
 class Detail(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -19,6 +26,8 @@ class Detail(msgspec.Struct, frozen=True, omit_defaults=True):
     reasons: tuple[Reason, ...]
     # The run or proposal to look at.
     subject: str | None = None
+    # In a fleet, where the trouble was.
+    host: str | None = None
 
     @property
     def codes(self) -> tuple[str, ...]:
@@ -53,7 +62,7 @@ class Incident(msgspec.Struct, frozen=True):
     @property
     def of_proposal(self) -> bool:
         """Or of a question. Either has its own place in the inbox, and gets no reminders."""
-        return self.topic not in TOPICS
+        return self.topic.partition(" ")[0] not in TOPICS
 
 
 class Told(msgspec.Struct, frozen=True):

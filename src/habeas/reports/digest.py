@@ -32,6 +32,7 @@ def entries(items: Sequence[Item], with_project: bool, most: int | None = None, 
         who = names([item.job for item in group]) if first.job or "job_file" in first.codes else "habeas"
         facts = [
             short_name(first.project) if with_project else "",
+            f"on {hosts}" if (hosts := ", ".join(dict.fromkeys(item.host for item in group if item.host))) else "",
             f"began {ago(first.since)}" if first.since else "",
             f"{first.times:,} times" if first.times > 1 and len(group) == 1 else "",
             "muted" if first.muted else "",

@@ -19,7 +19,7 @@ from habeas.system import clock
 
 LONGEST_SILENCE = clock.micros(timedelta(hours=1))
 # Most urgent first: what blinds habeas, what may have gone out wrongly, then what stops work. The rest follow.
-_URGENT = ("watch_silent", "channel_dead", "job_file", "tampered", "delivery_unknown", "auth", "budget")
+_URGENT = ("watch_silent", "host_silent", "channel_dead", "job_file", "tampered", "delivery_unknown", "auth", "budget")
 _VERDICTS = ("failed", "unverified", "waiting")
 
 
@@ -35,6 +35,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     reasons: tuple[Reason, ...]
     # The run or proposal to look at.
     subject: str | None = None
+    # In a fleet, where that ran.
+    host: str | None = None
     since: datetime | None = None
     times: int = 1
     spent: str | None = None
@@ -50,6 +52,7 @@ class JobHealth(msgspec.Struct, frozen=True, kw_only=True):
     # Of the latest run. None if there has been none.
     verdict: str | None
     run: str | None
+    host: str | None = None
     observed: bool
     running: bool
     last_verified: datetime | None
@@ -88,6 +91,20 @@ def survey(
     return _Survey(ledger, at_hand, only).health(broken, {(at_hand.name, job): why for job, why in unseen if at_hand})
 
 
+def silent_runs(ledger: Ledger) -> Iterator[tuple[Record, Reason]]:
+    """The open runs of other hosts that have not been heard from, and that may yet be going on."""
+    if not ledger.address:
+        return
+    from habeas.ledger import leases
+
+    silent = {holder.name: holder for holder in leases.holders(ledger) if holder.state == "silent"}
+    for record in runs.unfinished(ledger) if silent else ():
+        if (holder := silent.get(record.id)) and not runs.is_here(ledger, record.id):
+            gone, left = (spell_duration(timedelta(seconds=round(span))) for span in (holder.silence, holder.left))
+            said = f"{holder.host} has not been heard from for {gone}, in the middle of {record.id}"
+            yield record, Reason("host_silent", f"{said}; its agent may be at work, so the job waits {left} more")
+
+
 def open_incidents(ledger: Ledger) -> list[Item]:
     """Less those of proposals, which speak for themselves. A dead worker's task is one before any pass has seen it."""
     survey = _Survey(ledger, None, None)
@@ -120,13 +137,14 @@ class _Survey:
             latest = runs.find(ledger, job.latest, with_proposals=False) if job.latest else None
             observed = bool(latest and latest.mode == "observe")
             if latest and observed and latest.verdict in ("failed", "unverified"):
-                items.append(self._item(*owner, Detail(latest.verdict, latest.reasons, latest.id)))
+                items.append(self._item(*owner, Detail(latest.verdict, latest.reasons, latest.id, latest.host)))
             row = JobHealth(
                 project=job.project,
                 job=job.job,
                 schedule=job.schedule,
                 verdict=latest.verdict if latest else None,
                 run=job.latest,
+                host=latest.host if latest else None,
                 observed=observed,
                 running=owner in running,
                 last_verified=self._time(job.project, job.verified_at),
@@ -134,6 +152,12 @@ class _Survey:
                 muted_until=self._time(job.project, job.muted_until if self._muted(*owner) else None),
             )
             rows.append(row)
+        told = {(item.project, item.job) for item in items if "host_silent" in item.codes}
+        for record, why in silent_runs(ledger):
+            if self._only in (None, record.project) and (record.project, record.job) not in told:
+                items.append(
+                    self._item(record.project, record.job, Detail("unverified", (why,), record.id, record.host))
+                )
         troubled = {(item.project, item.job) for item in items}
         items += [self._item(*job, Detail("failed", (why,))) for job, why in unseen.items() if job not in troubled]
         kept = pulse.read(ledger)
@@ -147,7 +171,9 @@ class _Survey:
     def died(self, record: Record) -> Item:
         task = tasks.find(self._ledger, record.id)
         lost = [tasks.not_done([tasks.name_of(self._ledger, task)], 1)] if task else []
-        return self._item(record.project, record.job, Detail("failed", (*lost, *record.reasons), record.id))
+        return self._item(
+            record.project, record.job, Detail("failed", (*lost, *record.reasons), record.id, record.host)
+        )
 
     def incidents(self) -> Iterator[Item]:
         for incident in incidents.all_open(self._ledger):
@@ -189,6 +215,7 @@ class _Survey:
             codes=detail.codes,
             reasons=detail.reasons,
             subject=detail.subject,
+            host=detail.host,
             since=self._time(project, incident.opened_at if incident else None),
             times=incident.times if incident else 1,
             spent=spending(standing) if standing and not of_proposal else None,

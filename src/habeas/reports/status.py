@@ -33,6 +33,7 @@ def screen(health: Health, paint: Paint, everything: bool) -> Iterator[str]:
 def _row(job: JobHealth, with_project: bool, paint: Paint) -> list[str]:
     verdict = job.verdict or ("running" if job.running else "not yet run")
     notes = [
+        f"on {job.host}" if job.host else "",
         "observed" if job.observed else "",
         "running again" if job.running and job.verdict else "",
         f"muted until {job.muted_until:%Y-%m-%d %H:%M}" if job.muted_until else "",

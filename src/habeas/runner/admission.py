@@ -83,9 +83,10 @@ class Admission:
             restored = self._vet()
         if draft.seen.faults and not self._observe:
             return False
-        if previous := runs.previous(ledger, *self._job):
+        if (previous := runs.previous(ledger, *self._job)) and runs.is_here(ledger, previous):
             draft.update(edited=self.guard.edited_since(runs.fingerprints_of(ledger, previous)))
-        with ledger.transaction():
+
+        def record() -> None:
             if restored:
                 runs.release(ledger, *self._job)
             if self._started:
@@ -95,6 +96,9 @@ class Admission:
             else:
                 self._record_start(self.guard.before)
                 self._take_task()
+
+        # Taking a task moves its file, which is not to be done twice.
+        ledger.write(record, again=not self._claim)
         self._started = True
         if self.task:
             self.task.make_copy()
@@ -103,21 +107,31 @@ class Admission:
     def _lock(self, desk: Desk, locks: ExitStack) -> bool:
         """Says whether no other run stands in the way."""
         try:
-            locks.enter_context(closing(desk.occupy()))
+            locks.enter_context(closing(desk.occupy(self._longest())))
         except OSError as error:
             raise self._ledger.explain(error) from None
         if not self._claim:
-            return locks.enter_context(closing(wait_for_lock(self._ledger, file_name(*self._job), 0))).held
+            return locks.enter_context(
+                closing(wait_for_lock(self._ledger, file_name(*self._job), 0, self._longest()))
+            ).held
         from habeas.runner.queue.readiness import Busy
         from habeas.runner.queue.sharing import shared_checks
 
         one_at_a_time = any(shared_checks(self._setting.project.jobs[self._job[1]]))
         if (
             one_at_a_time
-            and not locks.enter_context(closing(wait_for_lock(self._ledger, file_name(*self._job), 0))).held
+            and not locks.enter_context(
+                closing(wait_for_lock(self._ledger, file_name(*self._job), 0, self._longest()))
+            ).held
         ):
             raise Busy
         return True
+
+    def _longest(self) -> float:
+        """For how many seconds the agent can still be at work when nothing more is heard of its host."""
+        job = self._setting.job
+        looks = (getattr(check, "timeout", timedelta(0)) for check in (*job.checks, *job.idle))
+        return sum(looks, job.timeout).total_seconds()
 
     def _take_fingerprints(self) -> None:
         if self._setting.job.takes_inputs:
@@ -159,12 +173,18 @@ class Admission:
     def _face_holds(self) -> bool:
         """Says whether the job's own hold can be lifted, because the change was undone."""
         guard, hold = self.guard, runs.held(self._ledger, *self._job)
+        if hold and not runs.is_here(self._ledger, hold[0]):
+            host = runs.find(self._ledger, hold[0]).host or "another host"
+            remedy = f"undo that and run the job there, or run `habeas accept {self._job[1]}`"
+            self._draft.fault(Reason("tampered", f"what decides this job changed on {host} during {hold[0]}; {remedy}"))
+            return False
         if hold and (unrestored := guard.differing(hold[1])):
             self._draft.fault(guard.reason(unrestored, f"during {hold[0]}"))
             return False
         # What changed under another worker of this job may be its agent's doing.
         for other in runs.unfinished(self._ledger, *self._job) if self._claim else ():
-            if edited := guard.edited_since(runs.fingerprints_of(self._ledger, other.id)):
+            edited = guard.edited_since(runs.fingerprints_of(self._ledger, other.id))
+            if edited and runs.is_here(self._ledger, other.id):
                 self._draft.fault(guard.reason(edited, f"during {other.id}"))
                 return False
         # A shared script or action that changed under another job is no more the operator's edit for this one.

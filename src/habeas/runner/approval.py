@@ -19,9 +19,14 @@ def approve_and_send(
     new_destination: bool = False,
 ) -> tuple[Proposal, str | None]:
     """The proposal as it then stands, and why it is left to the watch if it is."""
-    outlet = Outlets(ledger, at_hand).of(seen)
+    outlets = Outlets(ledger, at_hand)
+    sender = outlets.to_send(seen)
+    # To approve it as it stands, a host needs nothing but the ledger.
+    outlet = sender or (outlets.of(seen) if body is not None or new_destination else None)
     with Interrupts() as interrupts:
         proposal = decisions.approve(ledger, seen, outlet, by, body=body, again=again, new_destination=new_destination)
+        if not (outlet := sender or outlets.to_send(proposal)):
+            return proposal, "it is left to `habeas watch` on a host that has its action and its secret"
         if missing := outlet.missing_secret():
             return proposal, f"it cannot be sent from here, and is left to `habeas watch`: {missing}"
         return outbox.send(ledger, proposal, outlet, lambda: interrupts.received), None

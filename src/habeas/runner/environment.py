@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 
 from habeas.config.job import Job
+from habeas.system import fleet
 from habeas.system.secrets import Secrets, looks_secret
 from habeas.system.surroundings import basic_environment, is_basic
 
@@ -12,12 +13,15 @@ _PROVIDERS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_"
 
 
 def environment(job: Job, secrets: Secrets, own: Mapping[str, str], inherit: bool = False) -> dict[str, str]:
-    """`own` is what habeas tells the agent. With `inherit`, nothing is withheld."""
+    """`own` is what habeas tells the agent. With `inherit`, nothing is withheld but the ledger's address."""
     env = dict(os.environ) if inherit else basic_environment()
     # Listing PATH or HOME does not make a secret of it.
     listed = [name for name in job.env if not (is_basic(name) and name in env)]
     env |= {name: value for name in listed if (value := secrets.variable(name)) is not None}
     env |= own
+    if secrets.ledger_address:
+        env.pop(fleet.ADDRESS, None)
+        env[fleet.IN_A_FLEET] = "1"
     env |= {name: str(value) for name, value in job.set.items()}
     folders = os.get_exec_path(env)
     script = os.path.abspath(sys.argv[0])

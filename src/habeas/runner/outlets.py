@@ -8,7 +8,7 @@ from habeas.config.job import Project
 from habeas.config.load import load_project
 from habeas.gate.kinds import KINDS
 from habeas.gate.outlet import Outlet
-from habeas.ledger import Ledger, proposals, runs
+from habeas.ledger import Ledger, projects, proposals, runs
 from habeas.model.errors import UsageError
 from habeas.model.proposals import Proposal
 from habeas.runner.setting import Setting
@@ -39,10 +39,30 @@ class Outlets:
             raise UsageError(f"the job {proposal.job} no longer has the action {proposal.action}; reject {proposal.id}")
         return setting.outlets[proposal.action]
 
+    def to_send(self, proposal: Proposal) -> Outlet | None:
+        """None if it is another host's to send. Any host may that has the very same action, with its secrets."""
+        if runs.is_here(self._ledger, proposal.run):
+            return self.of(proposal)
+        try:
+            outlet = self.of(proposal)
+        except UsageError:
+            return None
+        seal = proposals.frozen_of(self._ledger, proposal).seal
+        if outlet.missing_secret() or outlet.changed_since(self._ledger, seal):
+            return None
+        # A program, an upload and a check all act on the host that they are on. That is to be the one that proposed,
+        # unless it lacks the secret.
+        of_its_host = outlet.action.checks or outlet.action.sender.kind in ("command", "upload", "mcp")
+        return None if of_its_host and outlet.seal(self._ledger).keys() <= seal.keys() else outlet
+
     def _project(self, proposal: Proposal) -> Project:
         if self._at_hand and self._at_hand.name == proposal.project:
             return self._at_hand
         path = proposals.frozen_of(self._ledger, proposal).job_file
+        if not runs.is_here(self._ledger, proposal.run):
+            if not ((known := projects.find(self._ledger, proposal.project)) and known.seen):
+                raise UsageError(f"this host has no job file of {proposal.project}; use one that has, or pass --config")
+            path = known.file
         if path not in self._projects:
             self._projects[path] = load_project(Path(path), KINDS)
         if self._projects[path].name != proposal.project:

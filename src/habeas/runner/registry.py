@@ -9,7 +9,8 @@ from habeas.system.processes.members import inside_a_run
 
 def in_doubt(ledger: Ledger, project: str) -> bool:
     """Whether the job file as it stands may be an agent's work, and not the operator's."""
-    return DEFINITION in runs.holding(ledger, project) or bool(runs.unfinished(ledger, project))
+    going = (runs.is_here(ledger, record.id) for record in runs.unfinished(ledger, project))
+    return DEFINITION in runs.holding(ledger, project) or any(going)
 
 
 def speaks_for_project(ledger: Ledger, project: Project) -> bool:
@@ -31,8 +32,16 @@ def as_seen(ledger: Ledger, project: Project) -> ProjectSeen:
             except OSError as error:
                 raise ledger.explain(error) from None
     schedules = {name: job.schedule for name, job in project.jobs.items()}
+    started = {name: job for name, job in project.jobs.items() if job.schedule and job.command}
     return ProjectSeen(
-        project=project.name, file=str(project.files[0]), timezone=project.timezone, alerts=alerts, schedules=schedules
+        project=project.name,
+        file=str(project.files[0]),
+        timezone=project.timezone,
+        alerts=alerts,
+        schedules=schedules,
+        seat=ledger.seat,
+        host=ledger.host,
+        limits={name: (job.grace.total_seconds(), job.timeout.total_seconds()) for name, job in started.items()},
     )
 
 

@@ -9,6 +9,7 @@ import msgspec
 
 from habeas.config.job import Project
 from habeas.model.errors import UsageError
+from habeas.system import fleet
 from habeas.system.files import digest_of
 from habeas.system.places import state_folder
 
@@ -69,6 +70,10 @@ def scheduled(project: Project) -> dict[str, str]:
 
 def entries_of(project: Project, watch: bool) -> list[Entry]:
     env = {"HABEAS_HOME": str(state_folder()), "PATH": _usable_path()}
+    if address := fleet.address():
+        # With no password, which each run reads from the env file.
+        env[fleet.ADDRESS] = fleet.split(address)[0]
+        env |= {name: os.environ[name] for name in ("HABEAS_HOST", "HABEAS_SILENCE") if name in os.environ}
     if sys.platform != "win32":
         env["HOME"] = str(Path.home())
     job_file = str(project.files[0])

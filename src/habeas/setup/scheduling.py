@@ -11,6 +11,7 @@ from habeas.setup.entries import Entry, entries_of, title_of
 from habeas.setup.schedulers import SCHEDULERS, starts_of, usual
 from habeas.setup.schedulers.base import Scheduler, Start
 from habeas.setup.zones import business_zone, leads, machine_zone, slot_in_a_change
+from habeas.system import fleet
 
 
 class Plan(msgspec.Struct, frozen=True):
@@ -75,6 +76,8 @@ def _notes(project: Project, scheduler: Scheduler, entries: Sequence[Entry], sta
         for start in starts
         if not start.ours
     ]
+    if missing := fleet.password_out_of_reach():
+        notes.append(missing)
     if unscheduled := [name for name, job in project.jobs.items() if not job.schedule]:
         notes.append(f"With no `schedule`, these get no entry: {', '.join(unscheduled)}.")
     differs = leads(business_zone(project.timezone)) != {0}

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from habeas.model.errors import CouldNotCheck, UsageError
+from habeas.system import fleet
 from habeas.system.masking import Masker, logins
 from habeas.system.places import DEFAULT_ENV_FILE, resolve
 
@@ -26,8 +27,15 @@ class Secrets:
     def __init__(self, folder: Path, env_file: str | None) -> None:
         self._folder = folder
         self.env_file = resolve(folder, env_file or DEFAULT_ENV_FILE)
-        self.stored = _read_env_file(self.env_file) if env_file or os.path.exists(self.env_file) else {}
-        self.masker = Masker()
+        self.stored = read_env_file(self.env_file) if env_file or os.path.exists(self.env_file) else {}
+        self.masker, self.ledger_address = Masker(), fleet.address()
+        if self.stored.pop(fleet.ADDRESS, None) and not self.ledger_address:
+            raise UsageError(
+                f"{fleet.ADDRESS} in {self.env_file} would be ignored, since the ledger is not one project's; "
+                f"move it to {DEFAULT_ENV_FILE}"
+            )
+        for password in fleet.split(self.ledger_address)[1] if self.ledger_address else ():
+            self._learn(fleet.ADDRESS, password)
         for name, value in self.stored.items():
             self._learn(name, value)
         # An unlisted key can still reach the ledger: expanded into a command line by the shell, or under --observe.
@@ -36,6 +44,8 @@ class Secrets:
                 self.masker.add(name, value)
 
     def variable(self, name: str) -> str | None:
+        if name == fleet.ADDRESS:
+            return None
         value = os.environ.get(name) or self.stored.get(name, os.environ.get(name))
         if value:
             self._learn(name, value)
@@ -64,7 +74,7 @@ class Secrets:
         return reference
 
 
-def _read_env_file(path: Path) -> dict[str, str]:
+def read_env_file(path: Path) -> dict[str, str]:
     from dotenv.parser import parse_stream
 
     try:

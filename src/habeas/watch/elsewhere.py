@@ -8,11 +8,12 @@ from datetime import tzinfo
 import msgspec
 
 from habeas.config.job import Project
-from habeas.ledger import Ledger, blobs, jobs, lineage, runs
+from habeas.ledger import Ledger, blobs, jobs, lineage, pulse, runs
 from habeas.ledger.chain import append
 from habeas.ledger.events.watch import BaselinesTaken
 from habeas.model.checks import Baseline
 from habeas.model.record import Record
+from habeas.reports.health import LONGEST_SILENCE
 from habeas.runner.draft import Draft
 from habeas.runner.setting import Setting
 from habeas.system.clock import micros, moment, time_at
@@ -27,6 +28,7 @@ class _Before(msgspec.Struct, frozen=True):
     checks: str
     since: int
     baselines: list[Baseline]
+    seat: str = ""
 
 
 def observe(
@@ -37,6 +39,11 @@ def observe(
     assert job.schedule
     digest = digest_of(msgspec.json.encode(job.checks))
     before = blobs.get_json(ledger, standing.baselines, _Before) if standing.baselines else None
+    # A look at one host's files says nothing of another's. So the host that took it goes on, for as long as it lives.
+    if before and before.seat != ledger.seat:
+        if now - pulse.read(ledger).passes.get(before.seat, before.since) <= LONGEST_SILENCE:
+            return []
+        before = None
     before = before if before and before.checks == digest and before.since <= now else None
     slots = [slot for slot in slots if before and slot > before.since]
     if before and not slots:
@@ -61,7 +68,7 @@ def observe(
     ahead = stand_in(standing, time_at(next_slot(job.schedule, zone, now), zone))
     setting = Setting(project, ahead)
     baselines = redact(Draft(setting, ahead, Observed(stance="ran")).look_before(None), setting.masker)
-    stored = _Before(digest, now, baselines)
+    stored = _Before(digest, now, baselines, ledger.seat)
     with ledger.transaction():
         if draft:
             runs.start(ledger, record, redact(project.definition(standing.job), setting.masker), {}, slots[-1])

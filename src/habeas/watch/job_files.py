@@ -7,11 +7,11 @@ from habeas.config.load import load_project
 from habeas.gate.kinds import KINDS
 from habeas.incidents import last_good
 from habeas.incidents.channels import Channels
-from habeas.ledger import Ledger, incidents, jobs, projects
+from habeas.ledger import Ledger, hosts, incidents, jobs, projects
 from habeas.ledger.chain import append
 from habeas.ledger.events.watch import Retired
 from habeas.model.errors import UsageError
-from habeas.model.incidents import DECLARED, FILE, RUNS, Detail
+from habeas.model.incidents import DECLARED, RUNS, Detail, topic_of_file
 from habeas.model.reasons import Reason
 from habeas.runner.registry import as_seen, in_doubt
 
@@ -20,7 +20,8 @@ def load_all(ledger: Ledger, at_hand: Project | None) -> tuple[dict[str, Project
     """By name: the projects that load, and why the others do not. The one at hand wins, which follows a move."""
     loaded, broken = {at_hand.name: at_hand} if at_hand else {}, {}
     for name, known in projects.known(ledger).items():
-        if name in loaded:
+        # Another host's path means nothing here.
+        if name in loaded or not known.seen:
             continue
         try:
             project = load_project(Path(known.file), KINDS)
@@ -37,7 +38,11 @@ def take_in(ledger: Ledger, project: Project) -> None:
     if projects.is_news(ledger, seen := as_seen(ledger, project)):
         with ledger.transaction():
             projects.see(ledger, seen)
-    incidents.keep_open(ledger, project.name, "", FILE, None, "the job file loads again")
+    incidents.keep_open(ledger, project.name, "", topic_of_file(ledger.seat), None, "the job file loads again")
+    notice_gone(ledger, project)
+
+
+def notice_gone(ledger: Ledger, project: Project) -> None:
     for job in jobs.standings(ledger, project.name):
         if job.declared or job.schedule:
             gone = None if job.declared else vanished(job, project)
@@ -59,14 +64,21 @@ def report_broken(ledger: Ledger, name: str, error: str) -> None:
     expected = known.alerts or any(job.schedule for job in jobs.standings(ledger, name))
     if not (expected or Path(known.file).exists() or in_doubt(ledger, name)):
         # A folder in which something was once tried, and that was then deleted.
-        retire(ledger, name)
+        if not hosts.others(ledger, name):
+            retire(ledger, name)
+            return
+        with ledger.transaction():
+            hosts.leave(ledger, name, ledger.seat)
         return
     masker = Channels(last_good.or_bare(ledger.folder, name), {}).masker
-    detail = Detail("failed", (Reason("job_file", masker.text(f"none of its jobs can start: {error}")),))
+    detail = Detail(
+        "failed", (Reason("job_file", masker.text(f"none of its jobs can start: {error}")),), host=ledger.host
+    )
+    topic = topic_of_file(ledger.seat)
     # Once one slip is mended, `status` has to name the next.
-    if not (incident := incidents.find(ledger, name, "", FILE)) or incident.detail != detail:
+    if not (incident := incidents.find(ledger, name, "", topic)) or incident.detail != detail:
         with ledger.transaction():
-            incidents.report(ledger, name, "", FILE, detail)
+            incidents.report(ledger, name, "", topic, detail)
 
 
 def retire(ledger: Ledger, project: str, job: str | None = None, by: str | None = None) -> None:

@@ -24,6 +24,8 @@ from habeas.watch.sends import tend_proposals
 
 # The two clocks that tell of sleep are read a moment apart.
 _A_NAP_SECONDS = 5
+# Every host's cron starts a pass in the same second, and each has job files that the others lack.
+_TURN_SECONDS = 45
 
 
 class Pass:
@@ -56,7 +58,7 @@ class Pass:
             else:
                 self.moved.append(proposal)
         # A pass that finds another at work leaves the rest to it, so that slow ones do not pile up under cron.
-        with closing(wait_for_lock(ledger, "watch", 0)) as lock:
+        with closing(wait_for_lock(ledger, "watch", 0, for_hosts=_TURN_SECONDS)) as lock:
             if lock.held:
                 self._keep_watch(loaded, broken)
 
@@ -64,31 +66,49 @@ class Pass:
         ledger, now, slept = self._ledger, clock.moment(), clock.slept()
         was = pulse.read(ledger)
         woke_at = now if slept > was.slept + _A_NAP_SECONDS and was.at else was.woke_at
-        kept = pulse.Pulse(now, slept, woke_at, dead_heartbeats=was.dead_heartbeats)
+        kept = pulse.Pulse(now, slept, woke_at, dead_heartbeats=was.dead_heartbeats, passes=was.passes)
+        kept.passes[ledger.seat] = now
         for name, error in broken.items():
             job_files.report_broken(ledger, name, error)
             # No job can start meanwhile, and that is this one incident.
             kept.judged[name] = {job.job: now for job in jobs.standings(ledger, name)}
         for record in runs.unfinished(ledger):
-            stalls.notice_hung(ledger, record, woke_at)
+            # Only its own host knows how long that slept.
+            if runs.is_here(ledger, record.id):
+                stalls.notice_hung(ledger, record, woke_at)
         for name, project in loaded.items():
             # After the clock was set back, what seemed judged may be still to come.
             kept.judged[name] = {job: min(at, now) for job, at in was.judged.get(name, {}).items()}
             self._judge_slots(project, kept.judged[name], now, was.at or 0)
             unconsumed.notice(ledger, project)
             queues.notice(ledger, project)
+        if ledger.address:
+            self._watch_the_others(was, kept, now)
         pulse.write(ledger, kept)
         for name, project in loaded.items():
             self._queue_digest(project, kept.judged[name], now)
         kept.dead_heartbeats, env = {}, basic_environment()
         for name in projects.known(ledger):
-            unsent = send_alerts(ledger, name, env, insist=self._insist)
+            unsent = send_alerts(ledger, name, env, insist=self._insist, standing_in=True)
             self.troubles += unsent
             copy = last_good.find(ledger.folder, name)
             if copy and (why := heartbeat.beat(copy, health.spell_head(ledger), unsent)):
                 kept.dead_heartbeats[name] = why
                 self.troubles.append(f"the heartbeat could not be sent: {why}")
         pulse.write(ledger, kept)
+
+    def _watch_the_others(self, was: pulse.Pulse, kept: pulse.Pulse, now: int) -> None:
+        from habeas.watch import hosts
+
+        ledger = self._ledger
+        for name, known in projects.known(ledger).items():
+            judged = kept.judged.setdefault(name, {job: min(at, now) for job, at in was.judged.get(name, {}).items()})
+            theirs = hosts.as_others_have_it(ledger, known)
+            self._judge_slots(theirs, judged, now, was.at or 0)
+            if not known.seen:
+                job_files.notice_gone(ledger, theirs)
+        hosts.notice_silence(ledger, kept)
+        hosts.tidy(ledger)
 
     def _judge_slots(self, project: Project, judged: dict[str, int], now: int, last_pass: int) -> None:
         zone: tzinfo | None = None

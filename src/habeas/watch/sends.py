@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from habeas.gate import outbox, states
-from habeas.ledger import Ledger, proposals
+from habeas.ledger import Ledger, hosts, proposals
 from habeas.ledger.desk import Desk
 from habeas.model.errors import UsageError
 from habeas.model.proposals import Proposal
@@ -20,15 +20,18 @@ def tend_proposals(
         if stopping() or Desk(ledger, proposal.run).occupied():
             continue
         try:
-            outlet = outlets.of(proposal)
+            outlet = outlets.to_send(proposal)
         except UsageError as error:
             if proposal.state == "approved":
                 yield proposal, str(error)
             continue
+        if not outlet:
+            continue
         if proposal.state == "unknown":
             now = outbox.read_back(ledger, proposal, outlet)
         elif missing := outlet.missing_secret():
-            yield proposal, missing
+            if not hosts.others(ledger, proposal.project):
+                yield proposal, missing
             continue
         else:
             now = outbox.send(ledger, proposal, outlet, stopping)

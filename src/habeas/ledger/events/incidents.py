@@ -73,7 +73,7 @@ class AlertSent(Event, frozen=True, kw_only=True):
             ledger.execute(
                 "INSERT INTO told SELECT id, ?, ?, ?, ?, 0, ? FROM incidents WHERE id = ?"
                 " ON CONFLICT (incident, via) DO UPDATE SET news = excluded.news, closed = excluded.closed,"
-                " named = named | excluded.named, reminders = reminders + ?, at = excluded.at",
+                " named = told.named | excluded.named, reminders = told.reminders + ?, at = excluded.at",
                 (self.via, news, closed, int(bool(self.text)), at, incident, int(self.reminder)),
             )
 
@@ -91,7 +91,7 @@ class ChannelTried(Event, frozen=True, kw_only=True):
         if self.error:
             ledger.execute(
                 "INSERT INTO dead_channels VALUES (?, ?, 1, ?, ?) ON CONFLICT (project, via)"
-                " DO UPDATE SET failures = failures + 1, at = excluded.at, error = excluded.error",
+                " DO UPDATE SET failures = dead_channels.failures + 1, at = excluded.at, error = excluded.error",
                 (self.project, self.via, at, self.error),
             )
         else:

@@ -23,12 +23,13 @@ class RunStarted(Event, frozen=True, kw_only=True):
     # Of an entry that the watch made for a slot, in place of a run: that slot.
     slot: int | None = None
     rechecks: str | None = None
+    seat: str = ""
 
     def apply(self, ledger: Ledger, seq: int, at: int) -> None:
         ledger.execute(
-            "INSERT INTO runs (started, id, project, job, mode, at, slot, rechecks, day)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (seq, self.run, self.project, self.job, self.mode, at, self.slot, self.rechecks, self.date),
+            "INSERT INTO runs (started, id, project, job, mode, at, slot, rechecks, day, seat)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (seq, self.run, self.project, self.job, self.mode, at, self.slot, self.rechecks, self.date, self.seat),
         )
 
 
@@ -48,8 +49,13 @@ class RunFinished(Event, frozen=True, kw_only=True):
     kept: tuple[Digest, ...] = ()
     # What `recheck` needs.
     case: Digest | None = None
+    # Another host had given the run up, and this is its own host's word.
+    again: bool = False
 
     def apply(self, ledger: Ledger, seq: int, at: int) -> None:
+        if self.again:
+            days.book(ledger, self.run, -1)
+            ledger.execute("UPDATE runs SET finished = NULL, settled = NULL WHERE id = ?", (self.run,))
         changed = ledger.execute(
             "UPDATE runs SET finished = ?, verdict = ?, stance = ?, ended_at = ?, paid = ?, cost = ?, codes = ?"
             " WHERE id = ? AND finished IS NULL",
@@ -57,7 +63,10 @@ class RunFinished(Event, frozen=True, kw_only=True):
         )
         if not changed:
             raise ledger.damaged(f"{self.run} cannot be finished, because it is not open")
-        jobs.book_run(ledger, self.run, overlap="overlap" in self.reasons)
+        if self.again:
+            jobs.book_verdict(ledger, self.run)
+        else:
+            jobs.book_run(ledger, self.run, overlap="overlap" in self.reasons)
         days.book(ledger, self.run)
 
 

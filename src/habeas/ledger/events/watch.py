@@ -16,17 +16,54 @@ class ProjectSeen(Event, frozen=True, kw_only=True):
     alerts: bool = False
     # Each job, with its schedule if it has one.
     schedules: dict[str, str | None]
+    seat: str = ""
+    host: str | None = None
+    # The seconds of `grace` and `timeout` of each scheduled command, so that any host can judge its slots.
+    limits: dict[str, tuple[float, float]] = {}  # noqa: RUF012
 
     def apply(self, ledger: Ledger, seq: int, at: int) -> None:
         same_zone = ledger.row("SELECT timezone FROM projects WHERE project = ?", (self.project,)) == (self.timezone,)
-        was = set(ledger.rows("SELECT job, schedule FROM jobs WHERE project = ? AND declared = 1", (self.project,)))
         ledger.execute("DELETE FROM projects WHERE project = ?", (self.project,))
         values = (self.project, self.file, self.timezone, int(self.alerts), seq)
         ledger.execute("INSERT INTO projects VALUES (?, ?, ?, ?, ?)", values)
-        ledger.execute("UPDATE jobs SET declared = 0 WHERE project = ?", (self.project,))
+        where = (self.project, self.seat)
+        _unsee(ledger, where)
+        sighting = (*where, self.host, self.file, int(self.alerts), seq)
+        ledger.execute("INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?)", sighting)
         for job, schedule in self.schedules.items():
-            anew = {} if same_zone and (job, schedule) in was else {"schedule": schedule, "judged": at}
-            update(ledger, self.project, job, declared=1, **anew)
+            ledger.execute("INSERT INTO declared VALUES (?, ?, ?, ?, ?)", (*where, job, schedule, seq))
+        _unite(ledger, self.project, at, same_zone)
+
+
+class ProjectLeft(Event, frozen=True, kw_only=True):
+    """One host of a fleet no longer has the project."""
+
+    kind = "project_left"
+
+    project: str
+    seat: str
+    by: str | None = None
+
+    def apply(self, ledger: Ledger, seq: int, at: int) -> None:
+        _unsee(ledger, (self.project, self.seat))
+        _unite(ledger, self.project, at, same_zone=True)
+
+
+def _unsee(ledger: Ledger, where: tuple[str, str]) -> None:
+    for table in ("sightings", "declared"):
+        ledger.execute(f"DELETE FROM {table} WHERE project = ? AND seat = ?", where)
+
+
+def _unite(ledger: Ledger, project: str, at: int, same_zone: bool) -> None:
+    """A project has each job that any of its hosts has, on the schedule that was seen last."""
+    was = set(ledger.rows("SELECT job, schedule FROM jobs WHERE project = ? AND declared = 1", (project,)))
+    alerts = "COALESCE((SELECT MAX(alerts) FROM sightings WHERE project = ?), 0)"
+    ledger.execute(f"UPDATE projects SET alerts = {alerts} WHERE project = ?", (project, project))
+    ledger.execute("UPDATE jobs SET declared = 0 WHERE project = ?", (project,))
+    query = "SELECT job, schedule FROM declared WHERE project = ? ORDER BY schedule IS NOT NULL, seen"
+    for job, schedule in dict(ledger.rows(query, (project,))).items():
+        anew = {} if same_zone and (job, schedule) in was else {"schedule": schedule, "judged": at}
+        update(ledger, project, job, declared=1, **anew)
 
 
 class BaselinesTaken(Event, frozen=True, kw_only=True):
@@ -66,7 +103,7 @@ class Retired(Event, frozen=True, kw_only=True):
     def apply(self, ledger: Ledger, seq: int, at: int) -> None:
         where, values = "project = ? AND job = COALESCE(?, job)", (self.project, self.job)
         ledger.execute(f"DELETE FROM told WHERE incident IN (SELECT id FROM incidents WHERE {where})", values)
-        for table in ("incidents", "jobs"):
+        for table in ("incidents", "jobs", "declared"):
             ledger.execute(f"DELETE FROM {table} WHERE {where}", values)
-        for table in ("projects", "dead_channels") if self.job is None else ():
+        for table in ("projects", "sightings", "dead_channels") if self.job is None else ():
             ledger.execute(f"DELETE FROM {table} WHERE project = ?", (self.project,))

@@ -1,0 +1,37 @@
+"""What a host does each time that it opens its fleet's ledger."""
+
+from habeas.ledger.database import Ledger
+from habeas.ledger.desk import UNRECORDED, replace_file
+from habeas.ledger.errors import LedgerError
+from habeas.system import fleet
+
+
+def join(ledger: Ledger) -> None:
+    if not _has_entries(ledger) and ledger.path.exists():
+        with Ledger(ledger.folder) as own:
+            if _has_entries(own):
+                # Its keys and open proposals are what keeps a thing from being sent twice.
+                raise LedgerError(
+                    f"the database {ledger.name} is empty, while {own.name} is not\n"
+                    "bring it over with `habeas ledger move`, or move the file aside to start anew"
+                )
+    mark(ledger)
+    if any((ledger.folder / UNRECORDED).glob("*.json")):
+        from habeas.ledger import late
+
+        late.take_in(ledger)
+
+
+def mark(ledger: Ledger) -> None:
+    """From now on a process with no HABEAS_DB, as under cron, finds the database or fails."""
+    path, address = ledger.folder / fleet.JOINED, f"{ledger.name}\n".encode()
+    try:
+        ledger.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists() or path.read_bytes() != address:
+            replace_file(path, address)
+    except OSError as error:
+        raise ledger.explain(error) from None
+
+
+def _has_entries(ledger: Ledger) -> bool:
+    return bool(ledger.row("SELECT 1 FROM events LIMIT 1"))

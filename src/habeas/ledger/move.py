@@ -1,0 +1,78 @@
+"""Brings one machine's ledger into a fleet's database, whole and with the same head."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from habeas.ledger import joining, runs, shared
+from habeas.ledger.database import Ledger
+from habeas.ledger.desk import Desk
+from habeas.ledger.verify import Verification, check, tables_of, verify
+from habeas.model.errors import HabeasError, UsageError
+from habeas.system import fleet
+from habeas.system.places import state_folder
+
+_MOST_ROWS, _MOST_BYTES = 500, 4 << 20
+
+
+def move() -> tuple[Verification, Path]:
+    """Also returns where the old file is kept. If it is cut short, it can be run again."""
+    if not (address := fleet.address()):
+        raise UsageError(f"set {fleet.ADDRESS} to the database that the ledger is to move to")
+    source, target = Ledger(state_folder()), Ledger(state_folder(), address)
+    if not source.path.exists():
+        raise UsageError(f"there is no ledger to move at {source.path}; set HABEAS_HOME to the folder that has it")
+    with source, target:
+        if not (result := verify(source)).ok:
+            raise HabeasError("\n".join(["the ledger does not verify, so it is not moved", *result.problems]))
+        # Under its write lock, so that nothing is added to it that the copy lacks.
+        with source.transaction():
+            running = source.folder / "running"
+            if busy := [desk.name for desk in running.glob("*") if Desk(source, desk.name).occupied()]:
+                raise HabeasError(f"{busy[0]} is going on; move the ledger when it is over")
+            if runs.head(source) != (result.head or ""):
+                raise HabeasError("the ledger is in use; stop the watch and the scheduler, and try again")
+            with target.transaction():
+                _fill(target, source, result)
+            joining.mark(target)
+            # A process that still has the file open fails at its next entry.
+            source.execute("CREATE TRIGGER moved BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'moved'); END")
+    kept = source.path.with_suffix(".moved")
+    for suffix in ("-wal", "-shm", ""):
+        if os.path.exists(f"{source.path}{suffix}"):
+            os.replace(f"{source.path}{suffix}", f"{kept}{suffix}")
+    return result, kept
+
+
+def _fill(target: Ledger, source: Ledger, expected: Verification) -> None:
+    if runs.head(target):
+        if target.row("SELECT 1 FROM events WHERE seq = ? AND hash = ?", (expected.entries, expected.head)):
+            return
+        raise HabeasError(
+            f"the database {target.name} already holds another chain, and two cannot be mixed\n"
+            "move it to an empty database, or keep the file as this host's history from before the fleet"
+        )
+    for table in ("events", "blobs", *tables_of(source)):
+        for batch in _batches(source.stream(f"SELECT * FROM {table}")):
+            row = f"({', '.join('?' * len(batch[0]))})"
+            target.execute(f"INSERT INTO {table} VALUES {', '.join([row] * len(batch))}", [*chain(*batch)])
+    shared.put(target, "origin", os.fsencode(f"{target.host}:{target.folder}"))
+    for name in (shared.SEAL, shared.PULSE):
+        if (source.folder / name).exists():
+            shared.put(target, name, (source.folder / name).read_bytes())
+    if (found := check(target)) != expected:
+        raise HabeasError("\n".join(["the copy does not verify, so nothing was moved", *found.problems]))
+
+
+def _batches(rows: Iterator[Any]) -> Iterator[list[Any]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += sum(len(value) for value in row if isinstance(value, str | bytes))
+        if len(batch) == _MOST_ROWS or size > _MOST_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

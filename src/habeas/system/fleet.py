@@ -1,0 +1,81 @@
+"""Whether this machine is one of a fleet: the address of the shared ledger, and the name that the host goes by."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from urllib.parse import unquote
+
+from habeas.model.errors import UsageError
+from habeas.system.places import DEFAULT_ENV_FILE, state_folder
+
+ADDRESS = "HABEAS_DB"
+# Stands in for the address in a run's environment, so that a habeas started there never begins a local ledger.
+IN_A_FLEET = "HABEAS_FLEET"
+# In the state folder of a host that has joined: the address, less its password.
+JOINED = "fleet"
+_URL = re.compile(r"(postgres(?:ql)?://)(?:([^:@/]*)(?::([^@/]*))?@)?([^@/?]*)(/[^@?]*)?(?:\?(.*))?", re.DOTALL)
+_PAIR = re.compile(r"\s*(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s'\\]|\\.)+)(?:\s+|$)")
+_SECRET_KEYS = ("password", "sslpassword")
+
+
+def host_name() -> str:
+    if name := os.environ.get("HABEAS_HOST", "").strip():
+        if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+            raise UsageError("HABEAS_HOST may hold only letters, digits and . _ -, and at most 100 of them")
+        return name
+    if sys.platform == "win32":
+        return os.environ["COMPUTERNAME"]
+    return os.uname().nodename.partition(".")[0]
+
+
+def address() -> str | None:
+    """None if the ledger is this machine's own. Cron's environment is bare, so the env file is asked as well."""
+    given, stored = os.environ.get(ADDRESS, "").strip(), stored_address()
+    if given:
+        return stored if stored and split(stored)[0] == given else given
+    if stored:
+        return stored
+    if os.path.exists(joined := state_folder() / JOINED):
+        return joined.read_text("utf-8").strip()
+    if os.environ.get(IN_A_FLEET):
+        raise UsageError(f"the ledger is in PostgreSQL, and a run's processes are not given {ADDRESS}")
+    return None
+
+
+def stored_address() -> str | None:
+    path = Path(os.path.expanduser(DEFAULT_ENV_FILE))
+    try:
+        if ADDRESS.encode() not in path.read_bytes().replace(b"\0", b""):
+            return None
+    except OSError:
+        return None
+    from habeas.system.secrets import read_env_file
+
+    return read_env_file(path).get(ADDRESS, "").strip() or None
+
+
+def password_out_of_reach() -> str | None:
+    """Why a scheduled run could not log in, though this shell can."""
+    if (given := address()) and split(given)[1] and given != stored_address():
+        return f"No entry holds the password of {ADDRESS}, so put {ADDRESS} in {DEFAULT_ENV_FILE}, or no run can start."
+    return None
+
+
+def split(address: str) -> tuple[str, list[str]]:
+    """The address as it may be shown, and its passwords. Raises UsageError, which quotes none of it."""
+    # With a bare "@" or "/" in a password, a piece of it would be taken for the host, and be shown.
+    if (url := _URL.fullmatch(address)) and re.fullmatch(r"((\[[^]]*\]|[^:,]*)(:\d*)?(,|$))+", url[4]):
+        scheme, user, password, host, name, query = url.groups("")
+        options = [option.partition("=") for option in query.split("&") if option]
+        shown = "&".join("".join(option) for option in options if unquote(option[0]) not in _SECRET_KEYS)
+        secrets = [password, *(value for key, _, value in options if unquote(key) in _SECRET_KEYS)]
+        public = f"{scheme}{user}{'@' * bool(user)}{host}{name}{'?' * bool(shown)}{shown}"
+        return public, [form for secret in secrets if secret for form in (secret, unquote(secret))]
+    if (pairs := _PAIR.findall(address)) and not _PAIR.sub("", address):
+        public = " ".join(f"{key}={value}" for key, value in pairs if key not in _SECRET_KEYS)
+        return public, [re.sub(r"^'|'$|\\(.)", r"\1", value) for key, value in pairs if key in _SECRET_KEYS]
+    raise UsageError(
+        f"{ADDRESS} is not a PostgreSQL address, like postgresql://user:password@host/name; "
+        'in a password, write "@" as %40 and "/" as %2F'
+    )
