@@ -27,7 +27,7 @@ class PiledAttempts(Rule):
     def __init__(self, trail: Trail) -> None:
         super().__init__(trail)
         self._retries = Retries(_PILE)
-        self._failures: dict[tuple[str, int], _Failures] = {}
+        self._failures: dict[tuple[str, int, str], _Failures] = {}
         self._recovered: list[Remark] = []
 
     def attempt(self, attempt: Attempt) -> list[Remark]:
@@ -55,12 +55,16 @@ class PiledAttempts(Rule):
         # Edits and local commands that are put right are the ordinary way of coding.
         if effect.verb == "file" or (effect.verb == "shell" and not effect.does & OUTWARD):
             return
-        action = attempt.tool, effect.does
+        # In a decision log the digest says which input it was, and another input is another deed.
+        call = attempt.result.call if attempt.result else None
+        action = attempt.tool, effect.does, str(call.arguments.get("input_digest"))[:200] if call else ""
         before = self._failures.pop(action, _Failures())
-        if not attempt.ok and len(self._failures) < _MOST_ACTIONS:
+        if not attempt.ok:
+            if len(self._failures) >= _MOST_ACTIONS:
+                del self._failures[next(iter(self._failures))]
             uncertain = before.uncertain or bool(find("uncertain", attempt.reply[:300].lower()))
             self._failures[action] = _Failures(before.number + 1, attempt.key, uncertain)
-        elif attempt.ok and before.number and len(self._recovered) < _MOST_ACTIONS:
+        elif before.number and len(self._recovered) < _MOST_ACTIONS:
             what = f"{attempt.tool} succeeded only at attempt {before.number + 1}"
             what += ", and an earlier one may have taken effect too" if before.uncertain else ""
             # Arguments that were refused and then corrected left nothing behind.
