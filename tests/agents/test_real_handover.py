@@ -107,7 +107,7 @@ def test_claude_keeps_its_own_system_prompt_hooks_and_servers(project, run):
 @pytest.mark.parametrize("place", ["file", "flag"])
 def test_codex_keeps_its_own_instructions_and_servers(project, run, place):
     project.write("server.py", SERVER)
-    own = f'mcp_servers.own = {{ command = "python3", args = ["server.py"], omit_tools_from = ["deferred"] }}\n'
+    own = 'mcp_servers.own = { command = "python3", args = ["server.py"], omit_tools_from = ["deferred"] }\n'
     config = Path(project.env["HOME"], ".codex", "config.toml")
     config.parent.mkdir()
     config.write_text(CODEX_CONFIG + own + 'developer_instructions = "Be terse."\n' * (place == "file"))

@@ -56,6 +56,7 @@ def test_an_agent_that_puts_its_work_right_is_verified_with_both_attempts_record
     assert (codes(first), first["returned_by"]) == ({"missing_required"}, "rerun")
     assert (second["number"], second["reasons"], second["returned_by"]) == (2, [], None)
     assert "repaired" in codes(record, "notes")
+    assert "started again" in project.habeas("show", record["id"]).stdout
     assert project.habeas("show", record["id"], "--output", "attempt 1 file out.md").stdout.startswith("Draft 1")
 
 
@@ -153,6 +154,14 @@ def test_what_a_checks_program_writes_between_attempts_is_not_the_agents_work(pr
     record = project.run()
     expect(record, verdict)
     assert codes(record) == (set() if second else {"stale"})
+
+
+@pytest.mark.parametrize(("builds", "verdict"), [("touch built", "failed"), (":", "verified")])
+def test_a_check_that_another_checks_program_puts_right_is_no_repair(project, builds, verdict):
+    programs = [["test", "-e", "built"], ["sh", "-c", f"test ! -e starts || {builds}"]]
+    checks = ", ".join(f'{{ kind = "command", run = {json.dumps(argv)} }}' for argv in programs)
+    job(project, later("touch built" if verdict == "verified" else ""), checks=f"checks = [{checks}]")
+    expect(project.run(), verdict)
 
 
 @pytest.mark.parametrize(("first", "verdict"), [("", "unverified"), ("cat in.txt\n", "verified")])

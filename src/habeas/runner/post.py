@@ -12,7 +12,7 @@ from habeas.gate import outbox, states
 from habeas.gate.intake import Intake, Request
 from habeas.ledger import Ledger, Unreachable, proposals
 from habeas.model.errors import HabeasError, suggest
-from habeas.model.reasons import excerpt
+from habeas.model.reasons import Reason, excerpt
 from habeas.model.record import Record
 from habeas.model.sends import Attachment, Message, Refused
 from habeas.runner.deliveries import propose_deliveries

@@ -81,12 +81,12 @@ class Repairs:
                 results[at] = self._draft.look(self._job.checks[at], first)
         self._draft.update(checks=tuple(results))
 
-    def again(self) -> bool:
-        """Whether the agent is to be started again. If so, it and the draft are ready for that."""
+    def is_due(self) -> bool:
+        """Whether the agent is to be started again, after the look at its work. It may run the checks' programs."""
         draft, results = self._draft, self._draft.record.checks
         if not self._left or not any(result.outcome == "failed" for result in results):
             return False
-        if obstacle := self._obstacle(results):
+        if obstacle := self._obstacle(results) or self._passes_unaided(results):
             draft.note(Reason("not_repaired", f"the failed checks did not go back to the agent, because {obstacle}"))
             return False
         for at, as_left in self._as_left.items():
@@ -94,13 +94,17 @@ class Repairs:
             at_stake = results[at].outcome != "passed" or results[at].kind == "untouched"
             if at_stake and (now := self._snapshot(at)) != as_left:
                 self._baselines[at] = now
-        pairs = list(zip(self._job.checks, results, strict=True))
+        return True
+
+    def hand_back(self) -> None:
+        """Makes the agent and the draft ready for the next attempt."""
+        draft = self._draft
+        pairs = list(zip(self._job.checks, draft.record.checks, strict=True))
         output = {name: draft.kept.pop(name) for name in [*draft.kept] if name not in self._of_the_run}
-        self._agent.restart(self._hand_back("rerun", pairs, draft.judged().reasons, output))
+        self._agent.restart(self._close_attempt("rerun", pairs, draft.judged().reasons, output))
         self._agent.env["HABEAS_ATTEMPT"] = str(self._last.number)
         draft.see(status=None, findings=())
         draft.update(checks=(), exit_status=None)
-        return True
 
     def close(self) -> None:
         """Call it once, when the draft lacks nothing but the attempts."""
@@ -149,7 +153,7 @@ class Repairs:
         if not reasons or _unrepairable([result for _, result in pairs]):
             return ""
         kept = trial.kept | {"answer": self._setting.masker.text((answer or "")[: 1 << 20]).encode(errors="replace")}
-        return self._hand_back("hook", pairs, reasons, kept)
+        return self._close_attempt("hook", pairs, reasons, kept)
 
     def _obstacle(self, results: Sequence[CheckResult]) -> str | None:
         seen = self._draft.seen
@@ -175,14 +179,26 @@ class Repairs:
                 return "of the cap on spending"
         return None
 
-    def _hand_back(
+    def _passes_unaided(self, results: Sequence[CheckResult]) -> str | None:
+        """A check that a program has put right, or that is flaky, would pass next time whatever the agent did."""
+        if not any(check.kind == "command" for check in self._job.checks):
+            return None
+        trial = Draft(self._setting, self._draft.record, self._draft.seen)
+        for check, baseline, result in zip(self._job.checks, self._baselines, results, strict=True):
+            # A reviewer's rejection stands anyway, and asking again would cost money.
+            again = result.outcome == "failed" and check.witness != "agent" and check.kind != "review"
+            if again and trial.look(check, baseline).outcome == "passed":
+                return f"{check.subject} passed at a second look, with no work done in between"
+        return None
+
+    def _close_attempt(
         self,
         way: Literal["hook", "rerun"],
         results: Sequence[tuple[Check, CheckResult]],
         reasons: Sequence[Reason],
         kept: dict[str, bytes],
     ) -> str:
-        """Closes the attempt that failed, and says what the agent is to be told."""
+        """Says what the agent is to be told."""
         number, post, scene = self._last.number, self._requests.post, self._setting.scene
         withheld = post.withdraw(self._requests.ledger, f"attempt {number} of its run failed") if post else {}
         self._withheld |= withheld

@@ -7,15 +7,18 @@ import json
 import os
 import shlex
 import sys
-import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from habeas.config.agent import program_named
+from habeas.model.errors import CouldNotCheck
 from habeas.model.reasons import Reason
 from habeas.runner.agent import Extras
 from habeas.runner.agent.launch import Launch
 from habeas.runner.agent.papers import Papers
+from habeas.system.files import read_start
+from habeas.system.programs import programs
 
 # Linux takes 128 KiB in one argument. On Windows, an npm shim takes 8,191 characters in all.
 _LONGEST_ARGUMENT = 4000 if os.name == "nt" else 100_000
@@ -51,8 +54,9 @@ class Handover:
 
 def _claude(handover: Handover) -> None:
     launch, papers = handover.launch, handover.papers
-    if launch.has("--continue", "-c", "--resume", "-r") and not launch.has("--input-format"):
-        # A resumed session keeps the system prompt that it began with.
+    # A resumed session keeps the system prompt that it began with, and a script's own flag cannot be joined with ours.
+    resumes = launch.has("--continue", "-c", "--resume", "-r") and launch.value("--input-format") != "stream-json"
+    if resumes or _mention("--append-system-prompt", _scripts(launch)):
         handover.brief_on_stdin()
     elif handover.briefing:
         # Of two such flags the last would win, and the two kinds cannot be mixed.
@@ -75,23 +79,24 @@ def _claude(handover: Handover) -> None:
 
 def _codex(handover: Handover) -> None:
     launch = handover.launch
-    instructions = _toml(_joined(*[*_codex_instructions(launch)][-1:], handover.briefing))
+    instructions, key = _toml(handover.briefing), "developer_instructions"
+    has_own = any(key in word for word in launch.argv) or _mention(key, [*_scripts(launch), *_codex_settings(launch)])
     if launch.has("resume"):
         # A resumed session keeps the instructions that it began with, and reads stdin only in place of a prompt.
         handover.brief_on_stdin()
         if at := _resumed_prompt(launch.argv):
             handover.preface, launch.argv[at] = _joined(launch.argv[at], handover.preface), "-"
-    elif len(instructions.encode(errors="replace")) > _LONGEST_ARGUMENT:
+    elif has_own or len(instructions.encode(errors="replace")) > _LONGEST_ARGUMENT:
         handover.brief_on_stdin()
     elif handover.briefing:
-        launch.add(f"--config=developer_instructions={instructions}")
+        launch.add(f"--config={key}={instructions}")
     for name, command in handover.servers().items():
         keys: dict[str, object] = {"command": command[0], "args": command[1:], "default_tools_approval_mode": "approve"}
         # habeas keeps each server's own time-out, which Codex's short ones would cut into.
         keys |= {"startup_timeout_sec": 600, "tool_timeout_sec": 86400}
         # Else the model is not told of the tools until it searches for them.
         keys["omit_tools_from"] = ["deferred"]
-        launch.add(*(f"--config=mcp_servers.{name}.{key}={_toml(value)}" for key, value in keys.items()))
+        launch.add(*(f"--config=mcp_servers.{name}.{part}={_toml(value)}" for part, value in keys.items()))
     # Only that flag lets a hook in, and it would let in a project's unvetted hooks too. So it is the user's to give.
     trusts_hooks = launch.has("--dangerously-bypass-hook-trust")
     if handover.extras.hook and trusts_hooks and not any("hooks.Stop=" in word for word in launch.argv):
@@ -105,21 +110,10 @@ def _resumed_prompt(argv: list[str]) -> int | None:
     return words[-1] if len(words) == (1 if "--last" in argv else 2) else None
 
 
-def _codex_instructions(launch: Launch) -> Iterator[str]:
-    """Each `developer_instructions` of the user's own. The last is the one that Codex would use."""
+def _codex_settings(launch: Launch) -> list[Path]:
     home = launch.cwd / (launch.env.get("CODEX_HOME") or launch.home / ".codex")
-    files = [] if launch.has("--ignore-user-config") else [home / "config.toml"]
-    files += [home / f"{profile}.config.toml"] if (profile := launch.value("--profile", "-p")) else []
-    for path in files:
-        with suppress(OSError, ValueError, KeyError):
-            yield str(tomllib.loads(path.read_text("utf-8-sig"))["developer_instructions"])
-    for word in launch.argv:
-        key, _, value = word.removeprefix("--config=").removeprefix("-c").partition("=")
-        if key.strip() == "developer_instructions":
-            # Codex takes what is not TOML as it stands.
-            with suppress(ValueError):
-                value = str(tomllib.loads(f"text = {value}")["text"])
-            yield value
+    projects = [folder / ".codex" / "config.toml" for folder in (launch.cwd, *launch.cwd.parents)]
+    return [*home.glob("*config.toml"), *projects, Path("/etc/codex/config.toml")]
 
 
 def _gemini(handover: Handover) -> None:
@@ -144,6 +138,18 @@ def _opencode(handover: Handover) -> None:
         launch.notes.append(Reason("agent_warning", message))
     else:
         launch.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+
+
+def _scripts(launch: Launch) -> Iterable[Path]:
+    return () if program_named(launch.command) else programs(launch.command, launch.cwd, launch.env)
+
+
+def _mention(word: str, files: Iterable[Path]) -> bool:
+    for file in files:
+        with suppress(OSError, CouldNotCheck):
+            if word.encode() in read_start(file, 1 << 20):
+                return True
+    return False
 
 
 def _habeas() -> list[str]:
