@@ -87,7 +87,8 @@ def main(peer):
             f"[jobs.measure]\ncommand = {json.dumps([sys.executable, os.path.abspath(__file__), '--measure', peer])}\n"
             'servers = ["echo"]\nsandbox = false\nchecks = [{ kind = "file", path = "times.json" }]\n'
             'set = { FASTMCP_CHECK_FOR_UPDATES = "off", FASTMCP_TELEMETRY_MODE = "off" }\n'
-            f'[servers.echo]\ncommand = {json.dumps([sys.executable, "server.py"])}\ntools = ["echo"]\nenv = ["ECHO_TOKEN"]\n'
+            f"[servers.echo]\ncommand = {json.dumps([sys.executable, 'server.py'])}\n"
+            'tools = ["echo"]\nenv = ["ECHO_TOKEN"]\n'
         )
         env = {"PATH": os.environ["PATH"], "HOME": folder, "HABEAS_HOME": f"{folder}/state"}
         env["ECHO_TOKEN"] = os.urandom(20).hex()

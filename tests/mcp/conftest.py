@@ -39,7 +39,8 @@ class Talk:
 
     def shop(self, tools='["echo"]', keys="", settings=""):
         command = json.dumps([sys.executable, "shop.py"])
-        return f'[servers.shop]\ncommand = {command}\ntools = {tools}\nset = {{ CALLS = "{self.calls}"{settings} }}\n{keys}\n'
+        variables = f'set = {{ CALLS = "{self.calls}"{settings} }}'
+        return f"[servers.shop]\ncommand = {command}\ntools = {tools}\n{variables}\n{keys}\n"
 
     def prepare(self, script, keys="", rest="", top="", checks=REPORT):
         ending = '\njson.dump(seen, open("seen.json", "w"))\nopen("out.md", "w").write(os.environ["HABEAS_RUN"])\n'

@@ -230,3 +230,29 @@ def test_a_server_edited_after_the_run_voids_the_approval(talk):
         script.write("# edited\n")
     approval = talk.project.habeas("approve", record["proposals"][0]["id"])
     assert "shop.py" in approval.stdout + approval.stderr and talk.reached() == []
+
+
+@pytest.mark.parametrize(
+    ("given", "verdict"), [("Delivered-4711-to-Ann", "failed"), ("Delivered-4711-to-Bob", "verified")]
+)
+def test_echo_from_a_server_fails_the_run(talk, given, verdict):
+    shop = talk.shop('["leak"]', settings=f', SHOP_TOKEN = "{given}"')
+    record, _ = talk(START + 'call("leak")', f'{SHOP}\ncanary = "Delivered-4711-to-Ann"', shop)
+    expect(record, verdict)
+    assert ("canary_seen" in codes(record)) == (verdict == "failed")
+
+
+def test_large_calls_made_at_once_each_get_their_own_result(talk):
+    script = """
+    import threading
+    start("--server", "shop")
+    def tell_all():
+        for number in range(60):
+            tell("tools/call", id=number, name="echo", arguments={"word": f"{number} " * 40_000})
+    threading.Thread(target=tell_all).start()
+    for _ in range(60):
+        reply = json.loads(server.stdout.readline())
+        assert json.loads(reply["result"]["content"][0]["text"]) == {"word": f"{reply['id']} " * 40_000}
+    """
+    record, _ = talk(script, SHOP, talk.shop())
+    assert outcomes(talk, record) == [("echo", "answered")] * 60

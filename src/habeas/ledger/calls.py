@@ -17,7 +17,8 @@ from habeas.system.clock import time_at
 def begin(ledger: Ledger, run: str, asked: bytes) -> int:
     """Inside a transaction. `asked` is a masked `Asked` in JSON. Returns what `end` knows the call by."""
     append(ledger, ToolCalled(run=run, asked=blobs.put(ledger, asked)))
-    return int(ledger.row("SELECT MAX(called) FROM calls")[0])
+    assert ledger.appended
+    return ledger.appended[0]
 
 
 def end(ledger: Ledger, run: str, called: int, outcome: Outcome, result: bytes) -> None:

@@ -68,4 +68,5 @@ def _described(name: str, tool: type[Tool]) -> Json:
 
 
 def _without_null(field: Json) -> Json:
-    return {"type": "string"} | next(option for option in field.get("anyOf", [field]) if option.get("type") != "null")
+    options: list[Json] = field.get("anyOf", [field])
+    return {"type": "string"} | next(option for option in options if option.get("type") != "null")

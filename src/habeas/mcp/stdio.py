@@ -1,4 +1,4 @@
-"""Serves tools on stdin and stdout, in each revision of the protocol. It keeps no session, so none can be out of step."""
+"""Serves tools on stdin and stdout, in each revision of the protocol. It keeps no session."""
 
 import os
 import sys

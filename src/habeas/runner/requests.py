@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 import msgspec
 
@@ -52,10 +52,10 @@ class Requests:
         header, _, contents = request.partition(b"\n")
         return self._with_status(lambda: _verb(_decode(header).verb).answer(self, header, contents))
 
-    def _with_status(self, answer: Callable[[], Any]) -> Any:
+    def _with_status(self, answer: Callable[[], bytes | Later]) -> bytes | Later:
         try:
             reply = answer()
-            return (lambda: self._with_status(reply)) if callable(reply) else b"0" + reply
+            return cast("Later", lambda: self._with_status(reply)) if callable(reply) else b"0" + reply
         except msgspec.DecodeError as error:
             return b"2" + f"the request cannot be read ({error}); its texts must be UTF-8".encode()
         except HabeasError as error:

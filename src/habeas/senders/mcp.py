@@ -42,7 +42,7 @@ class Mcp(Sender, frozen=True, kw_only=True):
         params = {"name": self.tool, "arguments": self._arguments(message)}
         with before_sending():
             env = self.declared.environment(around)
-        with closing(Client(self.declared.command, around.folder, env, self.timeout)) as client:
+        with closing(Client(self.declared.argv, around.folder, env, self.timeout)) as client:
             try:
                 if not any(tool["name"] == self.tool for tool in client.tools()):
                     raise Refused(f"the server {self.server} has no tool {self.tool}; correct the action's `tool`")

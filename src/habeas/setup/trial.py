@@ -128,6 +128,7 @@ class _Trial:
         references += [reference for check in self._checks for reference in check.secrets()]
         for outlet in setting.outlets.values():
             references += outlet.action.sender.secrets()
+        references += [reference for server in setting.servers.values() for reference in server.secrets()]
         try_secrets(references, setting.secrets, self._shell, self._found)
         claimed = {name for other in project.jobs.values() for name in other.env}
         claimed |= {reference.removeprefix("env:") for reference in project.references()}
@@ -165,6 +166,8 @@ class _Trial:
         for outlet in outlets:
             if argv := getattr(outlet.action.sender, "run", None):
                 self._locate(argv[0], f"the action {outlet.name}", outlet.around.cwd, outlet.around.env)
+        for name, server in self.setting.servers.items():
+            self._locate(server.argv[0], f"the MCP server {name}", self._project.folder, server.plain_environment())
 
     def _program(self, argv: Sequence[str], whose: str) -> None:
         cwd, env = self._scene.cwd, self.setting.env

@@ -31,9 +31,7 @@ class Servers(Aide):
             lack = None
             try:
                 self._envs[name] = env = server.environment(self._setting.scene)
-                locate(
-                    launch := Launch(argv=server.command, cwd=self._setting.project.folder, env=env, run="", timeout=0)
-                )
+                locate(launch := Launch(argv=server.argv, cwd=self._setting.project.folder, env=env, run="", timeout=0))
             except CouldNotCheck as error:
                 lack = str(error)
             except OSError as error:
@@ -54,7 +52,7 @@ class Servers(Aide):
         ):
             for name, env in self._envs.items():
                 server = setting.servers[name]
-                client = Client(server.command, setting.project.folder, env, server.timeout)
+                client = Client(server.argv, setting.project.folder, env, server.timeout)
                 self._proxies[name] = Proxy(name, setting, client, book)
                 up.callback(self._stop, name, client)
             yield

@@ -1,4 +1,4 @@
-"""Records one run's calls, from any thread. A call is durable before it is made, and its result before it is given."""
+"""Records one run's calls, from any thread: each before it is made, and its result before that is given."""
 
 import threading
 from collections.abc import Iterator
@@ -42,16 +42,16 @@ class Book:
         if self._size > _RUN_LIMIT:
             raise HabeasError(f"this run's calls have passed {_RUN_LIMIT >> 30} GiB; leave the rest for the next run")
         masked = self.masked(msgspec.structs.asdict(asked))
-        with self._turn, self._ledger.transaction():
+        with self._turn:
             self._size += len(masked)
-            return calls.begin(self._ledger, self._run, masked)
+            return self._ledger.write(lambda: calls.begin(self._ledger, self._run, masked))
 
     def end(self, called: int, outcome: Outcome, result: object) -> bytes:
         """Returns what was recorded, which is also all that the agent may see."""
         masked = self.masked(result)
-        with self._turn, self._ledger.transaction():
+        with self._turn:
             self._size += len(masked)
-            calls.end(self._ledger, self._run, called, outcome, masked)
+            self._ledger.write(lambda: calls.end(self._ledger, self._run, called, outcome, masked))
         return masked
 
     def masked(self, value: object) -> bytes:

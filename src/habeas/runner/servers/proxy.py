@@ -57,8 +57,11 @@ class Proxy:
         tools = [self._as_offered(tool) for name, tool in self._tools.items() if name in self._offered]
         return self._book.masked({"tools": tools, "instructions": instructions})
 
-    def call(self, tool: str, arguments: Json, token: str) -> bytes:
-        """The tool's result, or {"error": …} for an error of the protocol. `token` is what `cancel` knows it by."""
+    def call(self, tool: str, arguments: Json, token: str, overhear: Callable[[Json], None]) -> bytes:
+        """The tool's result, or {"error": …} for an error of the protocol.
+
+        `token` is what `cancel` knows it by. `overhear` takes the result before it is masked.
+        """
         with self._book.open():
             called = self._book.begin(Asked(self._name, tool, arguments))
             if tool not in self._free:
@@ -68,7 +71,9 @@ class Proxy:
                 return self._book.end(called, "refused", {"error": Fault(mcp.INVALID_PARAMS, why).as_json()})
             recorded = threading.Event()
             try:
-                return self._end(called, *self._forward(tool, arguments, token, self._late(called, recorded)))
+                outcome, result = self._forward(tool, arguments, token, self._late(called, recorded))
+                overhear(result)
+                return self._end(called, outcome, result)
             finally:
                 recorded.set()
 

@@ -31,11 +31,16 @@ def answer(requests: Requests, header: bytes, contents: bytes) -> bytes | Later:
     if asked.step != "call":
         return b""
     arguments = msgspec.json.decode(contents, type=mcp.Json)
-    if asked.tool not in proxy.actions:
-        return lambda: proxy.call(asked.tool, arguments, asked.token)
+
+    def overhear(result: mcp.Json) -> None:
+        # A canary is masked like any secret, so the reply would not show that a server gave it out.
+        for aide in requests.aides if requests.setting.job.canary else ():
+            aide.overhear(b"", msgspec.json.encode(result))
 
     def propose(action: str, body: bytes, trouble: str | None) -> str:
         packed = pack("propose", {"action": action, "trouble": trouble}, [("body", None, body)])
         return requests.open_post().propose(requests.ledger, packed.partition(b"\n")[0], body).decode()
 
-    return proxy.propose(asked.tool, arguments, propose)
+    if asked.tool in proxy.actions:
+        return proxy.propose(asked.tool, arguments, propose)
+    return lambda: proxy.call(asked.tool, arguments, asked.token, overhear)

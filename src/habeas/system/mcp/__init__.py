@@ -18,6 +18,8 @@ _DEEPEST = 100
 
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
 INTERNAL_ERROR, UNSUPPORTED_VERSION = -32603, -32022
+# Between the bridge to a remote server and its client: the error for no answer, and the variable with its address.
+LOST, REMOTE = -31999, "HABEAS_REMOTE"
 
 Json = dict[str, Any]
 

@@ -1,10 +1,12 @@
 """A program that is spoken to in lines. It is a tree of its own, which ends when habeas does, however that happens."""
 
 import os
+import select
 import signal
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -12,7 +14,7 @@ from habeas.model.ids import new_id
 from habeas.system import processes
 from habeas.system.interrupts import STOP_SIGNALS
 from habeas.system.mcp import MESSAGE_LIMIT
-from habeas.system.output import Ends, write_all
+from habeas.system.output import Ends
 
 # How long it may take to exit by itself once its stdin is closed.
 _LINGER_SECONDS = 1.0
@@ -56,18 +58,24 @@ class Child:
         )
         if sys.platform != "win32":
             os.close(self._stdin)
+            os.set_blocking(self._feed, False)
         self.stderr = Ends(_STDERR_HALF)
         self._line, self._whole = bytearray(), True
         self._outgoing: SimpleQueue[bytes | None] = SimpleQueue()
         self._threads = [threading.Thread(target=work, daemon=True) for work in (self._read, self._write)]
-        self._unstarted = threading.Lock()
+        self._lock, self._queued = threading.Lock(), 0
 
     def write(self, line: bytes | None) -> None:
         """Never waits, even for a program that has stopped reading. None closes its stdin."""
-        self._outgoing.put(line)
-        if self._unstarted.acquire(blocking=False):
-            for thread in self._threads:
+        with self._lock:
+            for thread in self._threads if self._threads[0].ident is None else ():
                 thread.start()
+            if line and not self._queued and sys.platform != "win32":
+                with suppress(OSError):
+                    line = line[os.write(self._feed, line) :]
+            if line != b"":
+                self._queued += 1
+                self._outgoing.put(line)
 
     def close(self) -> None:
         self.write(None)
@@ -79,7 +87,16 @@ class Child:
     def _write(self) -> None:
         _leave_signals_to_the_main_thread()
         while line := self._outgoing.get():
-            write_all(self._feed, line)
+            rest = memoryview(line)
+            with suppress(OSError):
+                while rest:
+                    if sys.platform != "win32":
+                        poller = select.poll()
+                        poller.register(self._feed, select.POLLOUT)
+                        poller.poll()
+                    rest = rest[os.write(self._feed, rest) :]
+            with self._lock:
+                self._queued -= 1
         _feeds.discard(self._feed)
         os.close(self._feed)
 

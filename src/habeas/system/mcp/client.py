@@ -159,6 +159,10 @@ class Client:
             outcome = Fault(error["code"], str(error.get("message", "")), error.get("data"))
         if type(number) is not int or not isinstance(outcome, dict | Fault):
             return False
+        if isinstance(outcome, Fault) and outcome.code == mcp.LOST:
+            if number in self._waiting:
+                self._give_up(number, str(self._trouble("lost", str(outcome))))
+            return True
         with self._lock:
             request, late = self._waiting.pop(number, None), self._given_up.pop(number, None)
         if request:
