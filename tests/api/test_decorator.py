@@ -294,16 +294,18 @@ def test_a_function_is_not_called_with_nowhere_to_record_it(program, lost):
 @pytest.mark.parametrize("where", ["alone", "in_a_run"])
 def test_secrets_are_masked_wherever_they_came_from(program, where):
     secrets = ["from-the-file-8c1f4e77", "hunter2-9d0b", "loaded-late-51e0a2c3", "in-a-client-77ab01"]
+    secrets += ["in-a-pair-03be", "in-a-url-5d21"]
     (program.project.root / "user/.config/habeas").mkdir(parents=True)
     (program.project.root / "user/.config/habeas/secrets.env").write_text(f"SHOP={secrets[0]}\n")
     getattr(program, where)(f"""
     class Client:
         def __init__(self):
             self.api_key = {secrets[3]!r}
+            self.auth, self.base = ("ann", {secrets[4]!r}), "https://ann:{secrets[5]}@shop.test"
 
     @habeas.decision
     def log_in(client, password, note, keyword):
-        raise RuntimeError(f"{{password}} {{client.api_key}} {{note}}")
+        raise RuntimeError(f"{{password}} {{vars(client)}} {{note}}")
 
     habeas.log("start")
     os.environ["LATE_TOKEN"] = {secrets[2]!r}

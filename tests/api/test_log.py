@@ -87,3 +87,37 @@ def test_an_audit_reads_the_exported_log_by_what_habeas_saw(program, project):
     assert findings() == []
     program.alone("for _ in range(3): habeas.log('send', input='Hello', result='failed: 503')")
     assert findings() == ["piled_attempts"]
+
+
+def test_an_audit_takes_no_outage_across_tickets_for_retries(program, project):
+    source = """
+    @habeas.decision(blast_radius="external")
+    def send_reply(ticket):
+        if next(outage):
+            raise ConnectionError("503")
+
+    outage = iter([True, True, False])
+    for ticket in {}:
+        try:
+            send_reply(ticket)
+        except ConnectionError:
+            pass
+    """
+    for tickets, status in (([1, 2, 3], 0), ([4, 4, 4], 1)):
+        program.alone(source.format(tickets))
+        project.write("log.jsonl", project.habeas("stats", "--export", "decisions").stdout)
+        assert project.habeas("audit", "log.jsonl").returncode == status
+
+
+def test_agents_on_several_hosts_share_one_log_and_one_sample(program, project, cluster):
+    project.write("habeas.toml", 'project = "support"')
+    project.env["HABEAS_DB"] = cluster.new_ledger()
+    for host in ("pi-1", "pi-2"):
+        project.env |= {"HABEAS_HOST": host, "HABEAS_HOME": str(project.root / host)}
+        program.alone(BOTH)
+    drawn = project.json("sample")["decisions"]
+    assert sorted(one["logged"]["host"] for one in drawn) == ["pi-1", "pi-1", "pi-2", "pi-2"]
+    project.habeas("sample", "--mark", drawn[0]["id"], "right")
+    stats = project.json("stats")
+    assert stats["total"]["decisions"] == {"reported": 2, "returned": 2} and stats["marks"] == {"right": 1}
+    assert set(program.decisions("project")) == {("support",)} and project.json("ledger", "verify")["ok"]

@@ -111,12 +111,13 @@ def test_the_period_the_job_and_the_project_bound_what_is_counted(project):
 def test_no_query_reads_more_than_its_period(tmp_path):
     with Ledger(tmp_path) as ledger:
         queries, period = [], periods.Period(1, 2, "project", "job")
-        ledger._connection.set_trace_callback(queries.append)
-        for look_up in (periods.runs, periods.unapproved, periods.sends_by_job):
+        ledger._store._connection.set_trace_callback(queries.append)
+        for look_up in (periods.runs, periods.sends_by_job, periods.decisions, periods.decisions_by_job):
             list(look_up(ledger, period))
+        periods.unapproved(ledger, period, 10)
         list(marks.since(ledger, 1))
         plans = [next(ledger.rows(f"EXPLAIN QUERY PLAN {query}"))[3] for query in list(queries)]
-    assert len(plans) == 5 and all("_by_time" in plan and "at>?" in plan for plan in plans), plans
+    assert len(plans) == 8 and all("_by_time" in plan and "at>?" in plan for plan in plans), plans
 
 
 def supported(*bands):

@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, time, timedelta
 from enum import Enum
 from numbers import Number
@@ -13,15 +13,18 @@ from os import PathLike
 from types import FunctionType, MethodType, ModuleType
 from uuid import UUID
 
+from habeas.system.masking import logins
+
 _DEEPEST = 20
 _MOST_VALUES = 20_000
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # Narrower than the rule for variables, since `key`, `keyword`, `passenger` and `max_tokens` are ordinary arguments.
 _SECRET_NAME = re.compile(
-    r"(?:password|passwd|passphrase|secret|authorization|cookie|credentials?|(?:^|[_-])(?:pin|pwd|dsn)"
+    r"(?:password|passwd|passphrase|secret|authorization|cookie|credentials?|(?:^|[_-])(?:auth|pin|pwd|dsn)"
     r"|(?<!page)(?<!page_)(?<!next)(?<!next_)token|(?:api|access|private|secret|signing)[_-]?key)$",
     re.IGNORECASE,
 )
+_LOGIN = re.compile(r"://[^/@:\s]*(?::[^/\s]*)?@")
 _ENCODE = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 
@@ -40,7 +43,11 @@ class Description:
         """JSON, unless it is one piece of text."""
         self._room = _MOST_VALUES
         data = self._data(value)
-        return data if isinstance(data, str) else _ENCODE(data)
+        text = data if isinstance(data, str) else _ENCODE(data)
+        if not (found := dict.fromkeys(filter(None, logins(text)), "password")):
+            return text
+        self.secrets |= found
+        return _LOGIN.sub("://[masked password]@", text)
 
     def _data(self, value: object) -> object:
         self._room -= 1
@@ -65,6 +72,8 @@ class Description:
     def _unfolded(self, value: object) -> object:
         if isinstance(value, Mapping):
             return self._table(value, value.items())
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return self._table(value, zip(value._fields, value, strict=True))
         if isinstance(value, list | tuple | deque):
             return self._items(value)
         if isinstance(value, set | frozenset):
@@ -98,16 +107,25 @@ class Description:
             if self._room <= 0:
                 return table | {"…": self._left_out(whole)}
             name = key if type(key) is str else _ENCODE(self._data(key))
-            if isinstance(value, str | int) and not isinstance(value, bool) and _SECRET_NAME.search(name[-40:]):
-                self.secrets[str(value)] = name
+            data = table[name] = self._data(value)
+            if data and data is not True and _SECRET_NAME.search(name[-40:]):
+                self.secrets |= dict.fromkeys(
+                    _leaves(value.decode(errors="replace") if type(value) is bytes else data), name
+                )
                 table[name] = f"[masked {name}]"
-            else:
-                table[name] = self._data(value)
         return table
 
     def _left_out(self, whole: object) -> str:
         self.opaque.append(whole)
         return "<more>"
+
+
+def _leaves(data: object) -> Iterator[str]:
+    if isinstance(data, dict | list):
+        for inner in data.values() if isinstance(data, dict) else data:
+            yield from _leaves(inner)
+    elif type(data) in (str, int):
+        yield str(data)
 
 
 def _fields(value: object) -> dict[str, object]:

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import deque
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from habeas.config.job import Project
 
 _PLACE = ("HABEAS_RUN", "HABEAS_HOME", "HABEAS_DB", "HABEAS_JOB")
+# Each is masked where it was found. Looking for it everywhere else takes a pass over the text.
+_MOST_SECRETS = 100
 
 
 class NotRecorded(HabeasError):
@@ -91,6 +94,9 @@ class Recorder:
         """For what has happened already. An error would look like the function's own, and have it done again."""
         with self._lock:
             self._owed.append(entry := self._fit(entry, secrets))
+            if entry.outcome == "stopped":
+                # A retry loop may swallow the exception, and outside a run no alert tells of it.
+                _warn(f"{entry.action} kept failing on one input, and was stopped")
             try:
                 self._catch_up()
             except NotRecorded as error:
@@ -125,7 +131,7 @@ class Recorder:
         if secrets:
             # A secret argument may come back in the result, or in an error.
             masker = Masker()
-            for value, name in secrets.items():
+            for value, name in islice(secrets.items(), _MOST_SECRETS):
                 masker.add(name, value)
             entry = fit(entry, masker)
         return fit(entry, self._masker)
