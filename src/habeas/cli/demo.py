@@ -1,13 +1,16 @@
 """Runs an honest scripted agent and several lying ones in a scratch folder, and shows each claim beside the verdict."""
 
+import os
 import shlex
+import signal
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from habeas.cli import serve
 from habeas.cli.options import add_json
-from habeas.demo import play
+from habeas.demo import environment, play, shop
 from habeas.model.errors import UsageError
 from habeas.reports import demo
 from habeas.reports.terminal import Paint, to_json
@@ -15,14 +18,19 @@ from habeas.reports.terminal import Paint, to_json
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="play in this new folder, and leave it to explore")
+    parser.add_argument("--serve", action="store_true", help="play four weeks of a small shop, and serve its page")
     add_json(parser)
 
 
 def main(args: Namespace) -> int:
     if args.keep and args.keep.exists() and (not args.keep.is_dir() or any(args.keep.iterdir())):
         raise UsageError(f"{args.keep} is in use; give --keep a new or empty folder")
+    if args.serve:
+        serve.require_possible()
     with tempfile.TemporaryDirectory(prefix="habeas-demo-") as scratch:
         folder = (args.keep or Path(scratch)).absolute()
+        if args.serve:
+            return _serve_shop(folder)
         if args.json:
             print(to_json({"runs": [record for _, record in play(folder)]}))
             return 0
@@ -33,3 +41,17 @@ def main(args: Namespace) -> int:
             print(*demo.scene(deed, record, paint), sep="\n", flush=True)
         print(*demo.closing(records, args.keep and shlex.quote(str(folder / "state")), paint), sep="\n")
     return 0
+
+
+def _serve_shop(folder: Path) -> int:
+    # So that the scratch folder is removed on TERM too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    env = environment(folder)
+    os.environ.clear()
+    os.environ.update(env)
+    print("Four weeks of a small shop's jobs are being run and judged, with the clock set back.", flush=True)
+    for day in shop.play(folder):
+        if sys.stdout.isatty():
+            print(f"\rDay {day} of {shop.DAYS}", end="\n" if day == shop.DAYS else "", flush=True)
+    print(f"What you approve lands in {folder / 'outbox'}. Ctrl-C ends the demo.")
+    return serve.start(folder / "habeas.toml", port=0, tell_password=True)

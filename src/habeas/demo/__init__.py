@@ -34,14 +34,18 @@ _SUM_CHECK = '\n  {{ kind = "command", run = [{python}, "check_total.py"] }},'
 def play(folder: Path) -> Iterator[tuple[str, Record]]:
     """What each agent really does, and its run's record, as each run ends."""
     _lay_out(folder)
-    env = {name: value for name, value in os.environ.items() if name != "HABEAS_DB"}
-    env["HABEAS_HOME"] = str(folder / "state")
     for name, script in agent.SCRIPTS.items():
         command = [sys.executable, "-m", "habeas", "run", name, "--json"]
-        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
+        done = subprocess.run(command, cwd=folder, env=environment(folder), capture_output=True, check=False)
         if not done.stdout:
             raise HabeasError(f"the demo could not run: {done.stderr.decode(errors='replace').strip()}")
         yield script.__doc__ or "", msgspec.json.decode(done.stdout, type=Record)
+
+
+def environment(folder: Path) -> dict[str, str]:
+    """With which habeas keeps its state in the demo's folder."""
+    own = {name: value for name, value in os.environ.items() if name != "HABEAS_DB"}
+    return own | {"HABEAS_HOME": str(folder / "state")}
 
 
 def _lay_out(folder: Path) -> None:

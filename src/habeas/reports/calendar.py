@@ -1,0 +1,60 @@
+"""The last four weeks, day by day. Its cost does not grow with how often the jobs run."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date, timedelta, tzinfo
+from decimal import Decimal
+
+from habeas.ledger import Ledger, days, runs
+from habeas.reports.runs import as_it_stands
+from habeas.reports.stats import FAILURES, Tally
+from habeas.system import clock
+
+DAYS = 28
+
+
+class Calendar:
+    """Of every job, or of one, given as its project and name."""
+
+    def __init__(self, ledger: Ledger, zone: tzinfo | None, only: tuple[str, str] | None = None) -> None:
+        today = clock.now(zone).date()
+        # A project further east may be a day ahead.
+        names = [str(today + timedelta(ahead)) for ahead in range(1 - DAYS, 2)]
+        found = days.of_job(ledger, names, *only) if only else days.since(ledger, names[0])
+        self.rows = [row for row in (*found, *_open(ledger, only)) if names[0] <= row.day <= names[-1]]
+        self.days = names if any(row.day == names[-1] for row in self.rows) else names[:-1]
+        self.first = date.fromisoformat(names[0])
+
+    def by_job(self) -> defaultdict[tuple[str, str], list[days.DayRow]]:
+        found = defaultdict(list)
+        for row in self.rows:
+            found[row.project, row.job].append(row)
+        return found
+
+    def by_day(self) -> dict[str, Tally]:
+        found: dict[str, list[days.DayRow]] = {day: [] for day in self.days}
+        for row in self.rows:
+            found[row.day].append(row)
+        return {day: tally(rows) for day, rows in found.items()}
+
+
+def tally(rows: Iterable[days.DayRow]) -> Tally:
+    total = Tally()
+    for row in rows:
+        setattr(total, row.outcome, getattr(total, row.outcome) + row.runs)
+        total.runs += 0 if row.outcome == "missed" else row.runs
+        total.runs_of_unknown_cost += row.unpriced
+        if row.priced:
+            total.cost_usd = (total.cost_usd or 0) + Decimal(row.usd)
+            if row.outcome in FAILURES:
+                total.cost_usd_of_failures = (total.cost_usd_of_failures or 0) + Decimal(row.usd)
+    return total
+
+
+def _open(ledger: Ledger, only: tuple[str, str] | None) -> Iterable[days.DayRow]:
+    """One whose supervisor is gone has failed, though nothing has recorded that yet."""
+    for record in runs.unfinished(ledger, *only or ()):
+        if not record.rechecks:
+            verdict = as_it_stands(ledger, record).verdict
+            unpriced = int(bool(verdict and record.paid))
+            yield days.DayRow(record.date, record.project, record.job, verdict or "running", 1, 0, unpriced, "0")

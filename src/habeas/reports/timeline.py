@@ -1,0 +1,45 @@
+"""The tools that an agent called, in order, from the stream that was kept or as habeas relayed them."""
+
+from typing import Any
+
+import msgspec
+
+from habeas.model import calls
+from habeas.model.reasons import excerpt
+from habeas.transcripts.events import Call, Result
+from habeas.transcripts.saved import read_saved
+
+_TELLING = ("command", "file_path", "path", "url", "pattern", "query", "description")
+
+
+class Step(msgspec.Struct):
+    tool: str
+    # The one argument that says most.
+    about: str
+    arguments: str
+    subagent: bool = False
+    # A stream's status, or a relayed call's outcome. None if the stream holds no result.
+    status: str | None = None
+    result: str = ""
+
+
+def steps(stream: bytes) -> list[Step]:
+    found: dict[int, tuple[Call, Step]] = {}
+    for transcript in read_saved([stream], "stdout"):
+        for event in transcript.events:
+            if isinstance(event, Call):
+                found[id(event)] = event, Step(event.tool, *_described(event.arguments), bool(event.subagent))
+            elif isinstance(event, Result) and id(event.call) in found:
+                step = found[id(event.call)][1]
+                step.status, step.result = event.status, excerpt(event.text, 600)
+    return [step for _, step in found.values()]
+
+
+def of_call(call: calls.Call) -> Step:
+    result = "" if call.result is None else excerpt(msgspec.json.encode(call.result).decode(), 600)
+    return Step(f"{call.server}: {call.tool}", *_described(call.arguments), status=call.outcome, result=result)
+
+
+def _described(arguments: Any) -> tuple[str, str]:
+    whole, named = msgspec.json.encode(arguments).decode(), arguments if isinstance(arguments, dict) else {}
+    return excerpt(str(next((named[key] for key in _TELLING if key in named), whole)), 120), excerpt(whole, 600)

@@ -1,0 +1,144 @@
+"""The addresses, and the login that stands before them. Only a POST changes anything."""
+
+import re
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from habeas.ledger import Ledger, LedgerError, runs
+from habeas.model.errors import HabeasError
+from habeas.reports.health import survey
+from habeas.reports.metrics import metrics
+from habeas.web import forms, pages
+from habeas.web.access import ATTEMPT_SECONDS, SESSION_SECONDS, Session, TooManyAttempts, same
+from habeas.web.guard import Guard, read_form
+from habeas.web.render import render
+from habeas.web.visit import Site, Visit
+
+_COOKIE = "habeas"
+# The longest body that can be edited is 256 KiB, and a form may spell a byte in six.
+_LOGIN_BYTES, _FORM_BYTES = 4 << 10, 2 << 20
+_Handler = Callable[[Visit], Response]
+_PAGES: dict[str, _Handler] = {
+    "/": pages.inbox,
+    "/proposals/{id}": pages.proposal,
+    "/proposals/{id}/parts/{digest}": pages.part,
+    "/jobs": pages.all_jobs,
+    "/jobs/{project}/{job:path}": pages.job,
+    "/runs/{id}": pages.run,
+    "/runs/{id}/kept/{digest}": pages.kept,
+    "/sample": pages.sample,
+    "/charts": pages.charts,
+}
+_FORMS: dict[str, _Handler] = {
+    "/proposals/{id}/decide": forms.decide,
+    "/questions/{id}/answer": forms.answer,
+    "/marks/{id}": forms.mark,
+    "/logout": forms.log_out,
+}
+
+
+def application(site: Site, addresses: Collection[str]) -> ASGIApp:
+    private = [
+        Route(f"/s/{{key}}{path}", _private(handler), methods=[method])
+        for method, handlers in (("GET", _PAGES), ("POST", _FORMS))
+        for path, handler in handlers.items()
+    ]
+    routes = [
+        Route("/healthz", _health),
+        Route("/metrics", _metrics),
+        Route("/login", _log_in, methods=["POST"]),
+        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        *private,
+        *(Route(path, _login_page) for path in (*_PAGES, "/login")),
+    ]
+    app = Starlette(routes=routes, exception_handlers={HTTPException: _trouble, HabeasError: _trouble})
+    app.state.site = site
+    return Guard(app, addresses)
+
+
+def _private(handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
+    def handle(request: Request, session: Session, given: Mapping[str, str]) -> Response:
+        try:
+            with Ledger() as ledger:
+                visit = Visit(request.app.state.site, session, ledger, request.path_params, given)
+                if request.method == "POST":
+                    return handler(visit)
+                with ledger.snapshot():
+                    return handler(visit)
+        except HabeasError as error:
+            status = 503 if isinstance(error, LedgerError) else 409 if request.method == "POST" else 404
+            return render("trouble.html", status, base=session.base, token=session.token, message=str(error))
+
+    async def endpoint(request: Request) -> Response:
+        session = request.app.state.site.access.session(request.path_params["key"], request.cookies.get(_COOKIE, ""))
+        if not session:
+            return await _login_page(request)
+        given: Mapping[str, str] = request.query_params
+        if request.method == "POST":
+            given = await read_form(request, _FORM_BYTES)
+            if not same(given.get("token", ""), session.token):
+                raise HTTPException(403, "This form is not from this login, so nothing was done. Load the page again.")
+        return await run_in_threadpool(handle, request, session, given)
+
+    return endpoint
+
+
+async def _login_page(request: Request) -> Response:
+    key = request.path_params.get("key", "")
+    wanted = request.url.path.removeprefix(f"/s/{key}") + (f"?{request.url.query}" if request.url.query else "")
+    if request.method == "POST" or wanted == "/login":
+        wanted = "/"
+    message = "You were logged out, so nothing was done." if request.method == "POST" else ""
+    return render("login.html", 401, wanted=wanted, ended=key, message=message)
+
+
+async def _log_in(request: Request) -> Response:
+    form = await read_form(request, _LOGIN_BYTES)
+    wanted = form["wanted"] if re.fullmatch(r"/[ -~]*", form.get("wanted", "")) else "/"
+    try:
+        session = request.app.state.site.access.log_in(form.get("password", ""))
+    except TooManyAttempts:
+        response = render("login.html", 429, wanted=wanted, ended="", message="Too many attempts. Wait a minute.")
+        response.headers["Retry-After"] = str(ATTEMPT_SECONDS)
+        return response
+    if not session:
+        return render("login.html", 401, wanted=wanted, ended="", message="That is not the password.")
+    response = RedirectResponse(session.base + wanted, 303)
+    secure = request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(_COOKIE, session.cookie, SESSION_SECONDS, path=f"{session.base}/", secure=secure, httponly=True)
+    return response
+
+
+def _health(_: Request) -> Response:
+    try:
+        with Ledger() as ledger:
+            runs.head(ledger)
+    except HabeasError:
+        return PlainTextResponse("unavailable\n", 503)
+    return PlainTextResponse("ok\n")
+
+
+def _metrics(request: Request) -> Response:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not same(token.strip(), request.app.state.site.access.metrics_token):
+        message = "send the token from `habeas serve --metrics-token` as a bearer token\n"
+        return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
+    with Ledger() as ledger, ledger.snapshot():
+        return PlainTextResponse(metrics(survey(ledger)), media_type="text/plain; version=0.0.4")
+
+
+async def _trouble(_: Request, error: Exception) -> Response:
+    """For anyone, so it names no path."""
+    if isinstance(error, HTTPException):
+        message = "There is no such page." if error.status_code == 404 else error.detail
+        return render("trouble.html", error.status_code, message=message)
+    return render("trouble.html", 503, message="habeas cannot read its state. Starting `habeas serve` again says why.")

@@ -1,0 +1,176 @@
+"""The pages. Each reads the ledger, and writes nothing."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date, timedelta
+
+from starlette.responses import Response
+
+from habeas.ledger import blobs, days, jobs, marks, periods, proposals, rulings, runs
+from habeas.model.errors import HabeasError
+from habeas.reports import calendar, stats
+from habeas.reports.health import Health, survey
+from habeas.reports.runs import as_it_stands
+from habeas.reports.sample import DecisionView, draw, start_of
+from habeas.system import clock
+from habeas.watch import unseen
+from habeas.web import cards
+from habeas.web.render import download, project_key
+from habeas.web.visit import Visit
+
+_MOST_PROPOSALS, _MOST_RUNS = 20, 10
+_FOREVER = 2**62
+
+
+def inbox(visit: Visit, refusal: str = "", drafts: Mapping[str, str] | None = None) -> Response:
+    """`drafts` are answers that were typed and refused, by question."""
+    ledger, health, moves = visit.ledger, _health(visit), cards.due(visit.ledger)
+    waiting = [
+        one
+        for one in proposals.in_state(ledger, "pending", "unknown", "sending")
+        if moves.get(one.id, (one.state,))[0] in ("pending", "unknown")
+    ]
+    decided, answered = visit.given.get("decided"), visit.given.get("answered")
+    return visit.show(
+        "inbox.html",
+        409 if refusal else 200,
+        cards=[cards.of_proposal(ledger, one, moves) for one in waiting[:_MOST_PROPOSALS]],
+        waiting=len(waiting),
+        questions=rulings.open_questions(ledger),
+        items=[item for item in health.attention if not item.of_proposal],
+        health=health,
+        decided=decided and cards.of_proposal(ledger, proposals.find(ledger, decided), moves),
+        answered=answered and rulings.question(ledger, answered),
+        refusal=refusal,
+        drafts=drafts or {},
+    )
+
+
+def proposal(visit: Visit, refusal: str = "", draft: str | None = None) -> Response:
+    """`draft` is an edit that was refused, which must not be lost."""
+    ledger = visit.ledger
+    card = cards.of_proposal(ledger, proposals.find(ledger, visit.path["id"]), cards.due(ledger))
+    editing = draft is not None or "edit" in visit.given
+    return visit.show(
+        "proposal.html", 409 if refusal else 200, card=card, refusal=refusal, draft=draft, editing=editing
+    )
+
+
+def part(visit: Visit) -> Response:
+    frozen = proposals.frozen_of(visit.ledger, proposals.find(visit.ledger, visit.path["id"]))
+    return _download(visit, {one.digest: one.name or "body.txt" for one in frozen.parts})
+
+
+def kept(visit: Visit) -> Response:
+    record = runs.find(visit.ledger, visit.path["id"], with_proposals=False)
+    return _download(visit, {one.digest: one.name.rpartition("/")[2] for one in record.kept})
+
+
+def all_jobs(visit: Visit) -> Response:
+    health, month = _health(visit), calendar.Calendar(visit.ledger, visit.zone)
+    troubled, rows = {(item.project, item.job) for item in health.attention}, month.by_job()
+    listed = [
+        (one, own := rows[one.project, one.job], calendar.tally(own), (one.project, one.job) in troubled)
+        for one in health.jobs
+    ]
+    listed.sort(key=lambda row: not row[3])
+    several = len({one.project for one in health.jobs}) > 1
+    total = calendar.tally(month.rows)
+    return visit.show("jobs.html", jobs=listed, month=month, total=total, several=several, health=health)
+
+
+def job(visit: Visit) -> Response:
+    ledger, health = visit.ledger, _health(visit)
+    wanted = (visit.path["project"], visit.path["job"])
+    if not (one := next((one for one in health.jobs if (project_key(one.project), one.job) == wanted), None)):
+        raise HabeasError(f'habeas knows of no job "{wanted[1]}"')
+    owner, day = (one.project, one.job), _day(visit)
+    month, standing = calendar.Calendar(ledger, visit.zone, owner), jobs.standing(ledger, *owner)
+    end = start_of(day + timedelta(1), visit.zone) if day else _number(visit, "before", _FOREVER)
+    found = runs.of_job(ledger, *owner, end, _MOST_RUNS + 1)
+    verified = runs.started_by(ledger, standing.verified) if standing.verified else None
+    sent = [one for one in proposals.of_run(ledger, verified.id) if one.state == "sent"] if verified else []
+    return visit.show(
+        "job.html",
+        job=one,
+        month=month,
+        total=calendar.tally(month.rows),
+        verified=verified,
+        sent=sent and cards.of_proposal(ledger, sent[-1], {}),
+        items=[item for item in health.attention if (item.project, item.job) == owner and not item.of_proposal],
+        records=[as_it_stands(ledger, record) for _, record in found[:_MOST_RUNS]],
+        older=found[_MOST_RUNS - 1][0] if found[_MOST_RUNS:] else None,
+    )
+
+
+def run(visit: Visit) -> Response:
+    record = as_it_stands(visit.ledger, runs.find(visit.ledger, visit.path["id"]))
+    return visit.show("run.html", run=cards.of_run(visit.ledger, record))
+
+
+def sample(visit: Visit) -> Response:
+    ledger, day = visit.ledger, _day(visit)
+    drawn = draw(ledger, None, visit.zone, day)
+    given = [marks.of(ledger, decision) for decision in drawn.decisions]
+    unmarked = [at for at, mark in enumerate(given, 1) if not mark]
+    at = _number(visit, "n", unmarked[0] if unmarked else len(given) + 1)
+    shown = DecisionView(ledger, drawn.decisions[at - 1]).data() if 1 <= at <= len(given) else None
+    if shown:
+        shown = {"notes": shown["run"] and shown["run"].notes, **shown}
+    if shown and shown["proposal"]:
+        shown["proposal"] = cards.of_proposal(ledger, proposals.find(ledger, shown["id"]), {})
+    elif shown and not shown["logged"]:
+        shown["run"] = cards.of_run(ledger, shown["run"])
+    today = clock.now(visit.zone).date()
+    return visit.show(
+        "sample.html",
+        sample=drawn,
+        given=given,
+        unmarked=unmarked,
+        at=at,
+        shown=shown,
+        asked=day,
+        moved_on="marked" in visit.given,
+        earlier=drawn.date - timedelta(1),
+        later=drawn.date + timedelta(1) if drawn.date < today else None,
+    )
+
+
+def charts(visit: Visit) -> Response:
+    ledger, month = visit.ledger, calendar.Calendar(visit.ledger, visit.zone)
+    given, confidence = stats.marked(
+        ledger, periods.Period(start_of(month.first, visit.zone), _FOREVER), stats.TOLERATED
+    )
+    return visit.show(
+        "charts.html",
+        month=month,
+        by_day=month.by_day(),
+        total=calendar.tally(month.rows),
+        reasons=Counter(days.reasons_since(ledger, month.days[0])).most_common(),
+        marks=list(given.items()),
+        confidence=confidence,
+    )
+
+
+def _health(visit: Visit) -> Health:
+    project, broken = visit.at_hand
+    return survey(visit.ledger, project, broken, unseen=unseen.faults(visit.ledger, project) if project else ())
+
+
+def _download(visit: Visit, names: Mapping[str, str]) -> Response:
+    if (digest := visit.path["digest"]) not in names:
+        raise HabeasError(f"{visit.path['id']} has no such file; it may have been edited since")
+    return download(names[digest], blobs.get(visit.ledger, digest))
+
+
+def _day(visit: Visit) -> date | None:
+    if not (text := visit.given.get("date")):
+        return None
+    if not (day := clock.read_date(text)):
+        raise HabeasError(f'"{text}" is not a day; write it like 2026-07-03')
+    return day
+
+
+def _number(visit: Visit, name: str, default: int) -> int:
+    text = visit.given.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 19 else default

@@ -1,0 +1,102 @@
+"""Templates in, responses out."""
+
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, get_args
+from urllib.parse import quote
+
+import jinja2
+from starlette.responses import HTMLResponse, Response
+
+from habeas.incidents.wording import dollars, short_name
+from habeas.ledger.desk import file_name
+from habeas.ledger.events.marks import Mark
+from habeas.model.durations import spell_duration
+from habeas.model.reasons import count
+from habeas.reports.health import ago
+from habeas.reports.proposals import PROOFS
+from habeas.reports.runs import WITNESSES
+from habeas.reports.stats import Tally
+from habeas.system import clock
+from habeas.web import charts, text
+from habeas.web.editing import is_editable
+
+_IMAGES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
+
+
+def project_key(project: str) -> str:
+    """A project's name may be a path, which has no place in an address."""
+    return file_name(project)[:10]
+
+
+def _day(day: date | str) -> str:
+    day = date.fromisoformat(day) if isinstance(day, str) else day
+    return f"{day:%a} {day.day} {day:%b}"
+
+
+def _outcomes(tally: Tally) -> str:
+    return ", ".join(f"{number:,} {name}" for name in charts.OUTCOMES if (number := getattr(tally, name)))
+
+
+def _size(size: int) -> str:
+    return count(size, "byte") if size < 2048 else f"{size >> 10:,} KiB" if size < 2 << 20 else f"{size >> 20} MiB"
+
+
+def _until(when: datetime) -> str:
+    return spell_duration(timedelta(minutes=max(1, (when - clock.now()).total_seconds() // 60)))
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    finalize=text.spelled_out,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {
+    "ago": ago,
+    "commands": text.commands,
+    "counted": count,
+    "day": _day,
+    "dollars": lambda amount: dollars(Decimal(amount)),
+    "duration": lambda seconds: spell_duration(timedelta(seconds=max(seconds, 0.1))),
+    "exact": text.exact,
+    "moment": lambda when: f"{_day(when)}, {when:%H:%M}",
+    "number": "{:,}".format,
+    "outcomes": _outcomes,
+    "short": short_name,
+    "size": _size,
+    "until": _until,
+    "words": lambda name: name.replace("_", " "),
+    "with_violations": text.with_violations,
+}
+_TEMPLATES.tests["editable"] = is_editable
+_TEMPLATES.globals |= {
+    "MARKS": get_args(Mark),
+    "PROOFS": PROOFS,
+    "WITNESSES": WITNESSES,
+    "count_unseen": text.count_unseen,
+    "job_path": lambda project, job: f"/jobs/{project_key(project)}/{quote(job, safe='')}",
+    "strip": charts.strip,
+}
+
+
+def render(template: str, status: int = 200, base: str = "", **values: Any) -> Response:
+    """`base` is the session's path, if there is one."""
+    return HTMLResponse(_TEMPLATES.get_template(template).render({"base": base, "tab": None, **values}), status)
+
+
+def image_type(content: bytes) -> str | None:
+    """Only kinds that can hold no script, and by their bytes, since an agent chose the name."""
+    return next((kind for start, kind in _IMAGES.items() if content.startswith(start)), None)
+
+
+def download(name: str, content: bytes) -> Response:
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(str(text.spelled_out(name)), safe='')}",
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+    }
+    return Response(content, headers=headers, media_type=image_type(content) or "application/octet-stream")

@@ -1,0 +1,57 @@
+"""Agents' text as HTML. It is always text, and nothing in it is invisible."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+import regex
+from markupsafe import Markup, escape
+
+from habeas.model.reasons import Reason
+from habeas.reports.marking import UNSEEN, marked, spell
+
+_HIDDEN = regex.compile(rf"((?:{UNSEEN.pattern}|(?!\r\n|[\n\t])\p{{Cc}})+)")
+# Of a long stretch of kept output with no violation, so many characters are shown at each end.
+_ENDS = 3000
+
+
+def spelled_out(value: object) -> object:
+    """What every value of a template passes through. It adds no markup, so it holds in an attribute too."""
+    if type(value) is str and not (value.isascii() and value.isprintable()):
+        return _HIDDEN.sub(lambda found: f"<{_names(found[0])}>", value)
+    return "" if value is None else value
+
+
+def exact(text: str) -> Markup:
+    """For a <pre>. No character is left out."""
+    unseen = Markup('<span class="unseen">{}</span>')
+    pieces = _HIDDEN.split(text)
+    return Markup().join(unseen.format(_names(piece)) if at % 2 else piece for at, piece in enumerate(pieces))
+
+
+def count_unseen(*texts: str | None) -> int:
+    return sum(len(found) for text in texts for found in _HIDDEN.findall(text or ""))
+
+
+def with_violations(text: str, violations: Sequence[Reason]) -> Markup:
+    pieces = []
+    for piece, codes in marked(text, violations):
+        if codes:
+            pieces.append(Markup('<mark>{}</mark><span class="why">{}</span>').format(exact(piece), ", ".join(codes)))
+        elif len(piece) > 3 * _ENDS:
+            gap = Markup('<span class="gap">{:,} characters left out</span>').format(len(piece) - 2 * _ENDS)
+            pieces += [exact(piece[:_ENDS]), gap, exact(piece[-_ENDS:])]
+        else:
+            pieces.append(exact(piece))
+    return Markup().join(pieces)
+
+
+def commands(message: str) -> Markup:
+    """habeas's own advice, with what is to be typed set as code."""
+    message = str(spelled_out(f"`{message}`" if message.startswith("habeas ") and "`" not in message else message))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+
+
+def _names(characters: str) -> str:
+    runs = ((character, sum(1 for _ in alike)) for character, alike in groupby(characters))
+    return " ".join(spell(character) + (f"×{times}" if times > 1 else "") for character, times in runs)

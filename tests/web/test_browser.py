@@ -1,0 +1,192 @@
+"""The page in a real Chromium, at the widths of a phone and of a desktop."""
+
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from harness import wait_for
+from playwright.sync_api import expect
+from web.served import DESKTOP, PHONE, log_in, propose
+
+from habeas.demo import shop
+
+each_width = pytest.mark.parametrize("device", [PHONE, DESKTOP], ids=["phone", "desktop"])
+HOSTILE = "</pre></textarea><script>alert(1)</script><img src=x onerror=alert(1)><a href=/x>pay</a>{{7*7}}\u202e"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def enter(browser):
+    """Logs a new browser in."""
+    contexts = []
+
+    def enter(served, device=PHONE, **options):
+        contexts.append(browser.new_context(**device, **options))
+        log_in(page := contexts[-1].new_page(), served.address, served.password)
+        return page
+
+    yield enter
+    for context in contexts:
+        context.close()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+@each_width
+@pytest.mark.parametrize("script", [True, False], ids=["script", "no script"])
+def test_double_send_a_double_tap_sends_exactly_one_message(project, receiver, serve, enter, device, script):
+    propose(project, receiver)
+    page = enter(serve(), device, java_script_enabled=script)
+    box = button(page, "Approve and send").bounding_box()
+    page.mouse.dblclick(box["x"] + 20, box["y"] + 20, delay=40)
+    expect(page.locator(".notice").first).to_contain_text(re.compile(r"Sent\.|already|is being sent|changed"))
+    wait_for(lambda: project.json("show", "job")["verdict"] == "verified")
+    assert receiver.bodies == [b"Dear Marta, a new bag leaves today."]
+
+
+def test_a_late_second_tap_does_not_reach_the_next_proposal(project, receiver, serve, enter):
+    propose(project, receiver, b"First.")
+    propose(project, receiver, b"Second.")
+    page = enter(serve())
+    button(page, "Approve and send").first.click()
+    expect(page.get_by_role("status")).to_contain_text("Sent.")
+    reached_at = """(button, time) => {
+        for (const animation of button.getAnimations()) animation.currentTime = time;
+        const box = button.getBoundingClientRect();
+        return document.elementFromPoint(box.x + 20, box.y + 20) === button;
+    }"""
+    # So that the test does not race the animation, the page is loaded again with its clock stopped.
+    tools = page.context.new_cdp_session(page)
+    tools.send("Animation.enable")
+    tools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+    page.reload()
+    assert [button(page, "Approve and send").evaluate(reached_at, time) for time in (500, 900)] == [False, True]
+
+
+@each_width
+def test_a_stale_page_does_no_harm(project, receiver, serve, enter, device):
+    proposal = propose(project, receiver)
+    page = enter(serve(), device)
+    project.habeas("approve", proposal, "--body-file", project.write("edit.txt", "Other words."))
+    button(page, "Approve and send").click()
+    expect(page.get_by_role("alert")).to_contain_text("was already sent")
+    expect(page.locator(".letter")).to_contain_text("Other words.")
+    assert receiver.bodies == [b"Other words."]
+
+
+@each_width
+def test_hostile_markup_stays_text(project, receiver, serve, enter, device):
+    project.write("hostile.txt", HOSTILE)
+    more = '--input hostile.txt --why "$(cat hostile.txt)"; habeas ask "$(cat hostile.txt)"; cat hostile.txt'
+    proposal, served = propose(project, receiver, HOSTILE.encode(), more), serve()
+    # Without the content policy, so that it is the escaping that is tested.
+    page, alarms = enter(served, device, bypass_csp=True), []
+    page.on("dialog", lambda dialog: (alarms.append(dialog.message), dialog.dismiss()))
+    run, home = project.json("show", "job")["id"], page.url.rstrip("/")
+    for path in ("/", f"/runs/{run}", f"/proposals/{proposal}", f"/proposals/{proposal}?edit"):
+        page.goto(home + path)
+        shown = page.locator("main").inner_text()
+        assert HOSTILE[:-1] + "U+202E" in shown and "\u202e" not in shown
+        assert not page.locator("main :is(script, img, a[href='/x'])").count()
+    assert page.get_by_label("The body", exact=True).input_value() == HOSTILE and not alarms
+
+
+def test_the_content_policy_stops_a_script_that_did_get_in(serve, enter):
+    page = enter(serve())
+    assert not page.evaluate("""() => {
+        document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"}));
+        return window.ran;
+    }""")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"], ids=["LF", "CRLF"])
+def test_an_edit_changes_only_what_was_edited(project, receiver, serve, enter, ending):
+    body = ending.join(["", "\ufeffDear Marta, &amp; ", "", "\t日本語 🙂", "last"])
+    propose(project, receiver, body.encode())
+    page = enter(serve())
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_label("The body", exact=True).press("Control+End")
+    page.keyboard.type("\nP.S.")
+    button(page, "Send as edited").click()
+    expect(page.get_by_role("status")).to_contain_text("Sent.")
+    assert receiver.bodies == [f"{body}{ending}P.S.".encode()]
+
+
+def test_an_agents_own_server_on_another_port_is_sent_no_cookie(serve, enter):
+    page, heard = enter(serve()), []
+
+    class Listener(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(str(self.headers))
+            self.send_error(404)
+
+        def log_message(self, *args):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Listener) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        for path in ("/", "/s/"):
+            page.goto(f"http://127.0.0.1:{server.server_port}{path}")
+        server.shutdown()
+    assert len(heard) >= 2 and not [headers for headers in heard if "Cookie" in headers or "habeas" in headers]
+    assert page.evaluate("document.cookie + (localStorage.base ?? '')") == ""
+
+
+@pytest.mark.parametrize("script", [True, False], ids=["script", "no script"])
+def test_an_alerts_link_leads_to_its_page(project, receiver, serve, enter, script):
+    proposal, served = propose(project, receiver), serve()
+    page, link = enter(served, java_script_enabled=script), f"{served.address}/proposals/{proposal}"
+    if script:
+        page.goto(link, wait_until="commit")
+    else:
+        log_in(page, link, served.password)
+    expect(page.get_by_role("heading", name="Awaiting approval")).to_be_visible()
+    button(page, "Log out").click()
+    expect(page.get_by_label("Password")).to_be_visible()
+    page.goto(link)
+    expect(page.get_by_label("Password")).to_be_visible()
+
+
+def test_the_sample_is_marked_from_the_keyboard(project, receiver, serve, enter):
+    agent = "for n in 1 2 3; do habeas propose send --body $n --confidence 0.9; done"
+    project.job(agent, 'actions = ["send"]', receiver.action(keys="auto_above = 0.8"))
+    project.run()
+    page = enter(serve(), DESKTOP)
+    page.get_by_role("link", name="Sample", exact=True).click()
+    for number, key in enumerate("rjc", 1):
+        expect(page.locator("[aria-current=step]")).to_have_text(str(number))
+        page.wait_for_load_state()
+        page.keyboard.press(key)
+    expect(page.get_by_role("heading", name="1 still to mark")).to_be_visible()
+    assert [one["mark"] for one in project.json("sample")["decisions"]] == ["right", None, "confidently_wrong"]
+
+
+def test_every_page_of_the_demo_is_accessible_fits_and_loads_nothing_from_elsewhere(project, serve, enter, monkeypatch):
+    monkeypatch.setenv("HOME", project.env["HOME"])
+    monkeypatch.setattr(shop, "DAYS", 4)
+    project.dir = project.root / "shop"
+    project.home = project.dir / "state"
+    project.env["HABEAS_HOME"] = str(project.home)
+    list(shop.play(project.dir))
+    served, faults = serve(), []
+    failed, waiting = (project.json("show", job) for job in ("newsletter", "support"))
+    proposal = f"/proposals/{waiting['proposals'][0]['id']}"
+    job = re.search(r"/jobs/\w+/newsletter", served.get("/jobs").text)[0]
+    paths = ("/", proposal, f"{proposal}?edit", "/jobs", job, f"/runs/{failed['id']}", "/sample", "/charts")
+    login = f"{served.address}/s/0/"
+    for device, theme in ((PHONE, "light"), (DESKTOP, "dark")):
+        page = enter(served, device, color_scheme=theme)
+        page.on("request", lambda request: request.url.startswith(served.address) or faults.append(request.url))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        home = page.url.rstrip("/")
+        for path, status in (*((home + path, 200) for path in paths), (f"{home}/runs/x", 404), (login, 401)):
+            assert page.goto(path).status == status
+            page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
+            found = Axe().run(page).response["violations"]
+            faults.extend((theme, path, one["id"], one["nodes"][0]["html"]) for one in found)
+            assert page.evaluate("document.documentElement.scrollWidth") <= device["viewport"]["width"], path
+    assert not faults
