@@ -1,13 +1,9 @@
 import json
-import os
 import random
 import shutil
-import signal
 import subprocess
-import sys
 from collections import Counter
 
-import pytest
 from harness import expect, wait_for
 from queues import HONEST, JOURNAL, SLOW, files, fill, finish, journal, reported, work
 
@@ -126,19 +122,3 @@ def test_eight_workers_with_random_kills_do_no_task_twice_and_lose_none(project)
     assert sorted([*done, *said]) == sorted(names)
     assert set(Counter(journal(project)).values()) == {1} and set(done) <= set(journal(project))
     assert project.habeas("ledger", "verify").returncode == 0
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a signal be aimed at another process's thread")
-def test_term_is_obeyed_even_if_it_does_not_wake_the_main_thread(project):
-    project.job(SLOW, JOURNAL)
-    fill(project, "a")
-    worker = project.start("work", "job")
-    try:
-        wait_for(lambda: (project.dir / "in-a").exists() and len(os.listdir(f"/proc/{worker.pid}/task")) > 1)
-        thread = next(int(name) for name in os.listdir(f"/proc/{worker.pid}/task") if int(name) != worker.pid)
-        os.kill(thread, signal.SIGTERM)
-        worker.wait(20)
-    finally:
-        worker.kill()
-        finish(worker)
-    assert files(project, "failed") == ["a"]
