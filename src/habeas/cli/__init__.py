@@ -59,7 +59,7 @@ COMMANDS = {
         "briefing": "print what a job's agent is told at each run",
         "sample": "spot-check decisions that went ahead without approval",
         "stats": "count runs, reasons and cost; export failures",
-        "ledger": "verify or export the ledger",
+        "ledger": "verify, export, prune, back up or restore the ledger; sign a run",
     },
 }
 
