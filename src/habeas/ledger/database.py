@@ -43,7 +43,7 @@ class Ledger:
         self.stranded = False
 
     def __enter__(self) -> Self:
-        self._store.open()
+        self.retried(self._store.open)
         if self._joins:
             from habeas.ledger.joining import join
 
@@ -96,6 +96,18 @@ class Ledger:
             with suppress(Cut):
                 return work()
         return work()
+
+    @contextmanager
+    def unflushed(self) -> Iterator[None]:
+        """A transaction in the block outlasts a kill at once, but a power cut only after the next ordinary one."""
+        if self.address:
+            yield
+            return
+        self.execute("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+        finally:
+            self.execute("PRAGMA synchronous = FULL")
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

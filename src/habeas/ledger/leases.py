@@ -70,7 +70,7 @@ class Lease:
             # A signal has to wake the main thread.
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         while not self._over.wait(self._patience / 6):
-            with suppress(LedgerError), closing(Postgres(str(self._ledger.address), patience=0)) as database:
+            with suppress(LedgerError), closing(Postgres(str(self._ledger.address), waits=False)) as database:
                 database.execute(
                     f"UPDATE leases SET renewed = {_NOW} WHERE name = ? AND token = ?", (self._name, self._token)
                 )

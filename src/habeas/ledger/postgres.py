@@ -104,13 +104,13 @@ if sys.platform != "win32":
 
 
 class Postgres:
-    def __init__(self, address: str, patience: float = PATIENCE_SECONDS) -> None:
+    def __init__(self, address: str, waits: bool = True) -> None:
         self.name, self._passwords = fleet.split(address)
         try:
             self._options = {"connect_timeout": 5, "application_name": "habeas"} | conninfo_to_dict(address)
         except (psycopg.Error, UnicodeError) as error:
             raise UsageError(f"{fleet.ADDRESS} is not a PostgreSQL address: {self._said(error)}") from None
-        self._address, self._patience = address, patience
+        self._address, self._patience = address, PATIENCE_SECONDS if waits else 0
         self._connection: _Connection | None = None
         self._inside = False
         # Whether it was last waited for in vain. Tidying up then does not wait all over again.
@@ -121,6 +121,7 @@ class Postgres:
             if schema.is_behind(self.name, self.version()):
                 self._migrate()
         except BaseException:
+            self.rollback()
             self.close()
             raise
 
@@ -168,7 +169,7 @@ class Postgres:
     def stream(self, query: str, values: Sequence[object]) -> Iterator[Any]:
         if not self._inside:
             # A cursor needs a transaction, and the caller may begin its own between two rows.
-            with closing(Postgres(self._address, 0 if self._away else self._patience)) as apart:
+            with closing(Postgres(self._address, waits=not self._away)) as apart:
                 apart.begin(writing=False)
                 yield from apart.stream(query, values)
             return

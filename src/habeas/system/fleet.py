@@ -10,6 +10,8 @@ from habeas.model.errors import UsageError
 from habeas.system.places import DEFAULT_ENV_FILE, state_folder
 
 ADDRESS = "HABEAS_DB"
+# As the address: the SQLite file in the state folder, whatever the env file says.
+OWN = "local"
 # Stands in for the address in a run's environment, so that a habeas started there never begins a local ledger.
 IN_A_FLEET = "HABEAS_FLEET"
 # In the state folder of a host that has joined: the address, less its password.
@@ -32,10 +34,12 @@ def host_name() -> str:
 def address() -> str | None:
     """None if the ledger is this machine's own. Cron's environment is bare, so the env file is asked as well."""
     given, stored = os.environ.get(ADDRESS, "").strip(), stored_address()
+    if given == OWN:
+        return None
     if given:
         return stored if stored and split(stored)[0] == given else given
     if stored:
-        return stored
+        return None if stored == OWN else stored
     if os.path.exists(joined := state_folder() / JOINED):
         return joined.read_text("utf-8").strip()
     if os.environ.get(IN_A_FLEET):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from habeas.config.job import Project
 from habeas.config.schedule import EARLY
-from habeas.ledger import Ledger, jobs, pulse, runs
+from habeas.ledger import Ledger, hosts, jobs, pulse, runs
 from habeas.model.reasons import Reason
 from habeas.reports.health import LONGEST_SILENCE
 from habeas.system.clock import micros, moment, zone_with_rules
@@ -15,12 +15,14 @@ def faults(ledger: Ledger, project: Project) -> Iterator[tuple[str, Reason]]:
     now = moment()
     # A longer silence is a fault by itself.
     last_pass = max(pulse.read(ledger).at or 0, now - LONGEST_SILENCE)
+    elsewhere = {job for one in hosts.others(ledger, project.name) for job in hosts.as_seen(ledger, one).schedules}
     for standing in jobs.standings(ledger, project.name):
         job = project.jobs.get(standing.job)
         if not standing.schedule:
             continue
         if not job:
-            yield standing.job, job_files.vanished(standing, project)
+            if standing.job not in elsewhere:
+                yield standing.job, job_files.vanished(standing, project)
         elif job.command and job.schedule == standing.schedule:
             zone, after = zone_with_rules(project.timezone), max(standing.judged, last_pass - micros(job.grace))
             for slot in slots.due_slots(standing.schedule, zone, after, job.grace, now)[-1:]:

@@ -1,0 +1,180 @@
+import os
+import signal
+import socket
+from contextlib import closing
+
+import pytest
+from cluster import PASSWORD, execute
+from harness import WORK, expect
+from hosts import HELD, NAMED, Host
+from hypothesis import given
+from hypothesis import strategies as st
+
+from habeas.ledger import Ledger, Unreachable, postgres, schema
+from habeas.model.errors import UsageError
+from habeas.system import fleet
+
+DELIVER = 'deliver = [{ action = "send", file = "out.md" }]'
+
+
+def test_a_database_migrated_step_by_step_equals_a_fresh_one(cluster, tmp_path, monkeypatch):
+    def shape(address):
+        with Ledger(tmp_path, address) as ledger:
+            columns = "table_name, column_name, data_type, is_nullable, column_default, collation_name"
+            where = "table_schema = current_schema() ORDER BY table_name, ordinal_position"
+            indexes = "SELECT replace(indexdef, schemaname, '') FROM pg_indexes WHERE schemaname = current_schema()"
+            return [*ledger.rows(f"SELECT {columns} FROM information_schema.columns WHERE {where}")], {
+                *ledger.rows(indexes)
+            }
+
+    fresh, address, migrations = shape(cluster.new_ledger()), cluster.new_ledger(), schema.MIGRATIONS
+    for count in range(1, len(migrations) + 1):
+        monkeypatch.setattr(schema, "MIGRATIONS", migrations[:count])
+        stepwise = shape(address)
+    assert stepwise == fresh and all(fresh)
+
+
+def test_any_text_comes_back_and_sorts_as_in_sqlite(address, tmp_path):
+    with Ledger(tmp_path, address) as shared, Ledger(tmp_path) as own:
+
+        @given(st.sets(st.text("\0\1\2?%$'\\aZé日"), max_size=6))
+        def holds(texts):
+            for ledger in (shared, own):
+                ledger.execute("DELETE FROM marks")
+                for text in texts:
+                    ledger.execute("INSERT INTO marks VALUES (?, ?, ?)", (text, True, 1 << 62))
+            query = "SELECT *, '?%' FROM marks ORDER BY decision"
+            assert list(shared.rows(query)) == list(shared.stream(query)) == list(own.rows(query))
+
+        holds()
+        with pytest.raises(UsageError, match="not UTF-8"):
+            shared.row("SELECT 1 FROM marks WHERE decision = ?", ("\udce9",))
+
+
+def test_a_fork_does_not_harm_the_connection(address, tmp_path):
+    with Ledger(tmp_path, address) as ledger, ledger.transaction():
+        if not (child := os.fork()):
+            ledger.__exit__()
+            os._exit(0)
+        os.waitpid(child, 0)
+        assert ledger.row("SELECT 1") == (1,)
+
+
+def test_a_frozen_server_hangs_nothing(address, monkeypatch):
+    monkeypatch.setattr(postgres._Connection, "silence", 0.3)
+    with closing(postgres.Postgres(address)) as database:
+        database.begin(writing=False)
+        (backend,) = database.row("SELECT pg_backend_pid()", ())
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            with pytest.raises(Unreachable):
+                database.row("SELECT 1", ())
+        finally:
+            os.kill(backend, signal.SIGCONT)
+    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(Unreachable, match="timeout"):
+        postgres.Postgres(f"host=127.0.0.1 port={mute.getsockname()[1]} connect_timeout=2", waits=False).open()
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE events SET body = replace(body, 'failed', 'verified')",
+        "DELETE FROM events WHERE seq = 2",
+        "UPDATE runs SET verdict = 'verified'",
+        "UPDATE blobs SET content = 'all done' WHERE content = 'nothing'",
+        "DELETE FROM blobs WHERE content = 'nothing'",
+        "DROP TABLE holds",
+    ],
+)
+def test_any_edit_fails_verification(tmp_path, address, statement):
+    host = Host(tmp_path / "ash", address)
+    host.job("printf nothing")
+    host.run()
+    execute(address, statement)
+    assert host.habeas("ledger", "verify").returncode == 1
+
+
+@pytest.mark.parametrize("observe", [[], ["--observe"]])
+def test_the_password_reaches_no_agent_check_record_or_entry(hosts, observe):
+    ash = hosts[0]
+    keys = 'env = ["HABEAS_DB"]\nschedule = "0 * * * *"\nchecks = [{ kind = "command", run = ["sh", "-c", "env > c"] }]'
+    ash.write("found", PASSWORD)
+    ash.job("env > a; cat found; HABEAS_HOME=$PWD/second habeas runs 2> nested", keys)
+    ash.habeas("run", "job", *observe)
+    entries = ash.habeas("schedule", "--for", "systemd")
+    assert "HABEAS_DB=postgresql://fleet@" in entries.stdout and "secrets.env" in entries.stdout + entries.stderr
+    seen = [entries.stdout, ash.habeas("ledger", "export").stdout, *((ash.dir / name).read_text() for name in "ac")]
+    seen += [path.read_bytes().decode("latin-1") for path in ash.home.rglob("*") if path.is_file()]
+    assert not [text for text in seen if PASSWORD in text] and "[masked HABEAS_DB]" in seen[1]
+    assert "not given HABEAS_DB" in (ash.dir / "nested").read_text() and not (ash.dir / "second").exists()
+
+
+def test_a_bare_environment_finds_the_database_or_fails_and_never_begins_a_second_ledger(hosts):
+    ash = hosts[0]
+    ash.job(WORK)
+    ash.run()
+    address = ash.env.pop("HABEAS_DB")
+    done = ash.habeas("run", "job")
+    assert done.returncode == 3 and "password" in done.stderr
+    ash.write("../user/.config/habeas/secrets.env", f"\ufeffexport HABEAS_DB='{address}'\r\n")
+    ash.run()
+    ash.env["HABEAS_DB"] = fleet.split(address)[0]
+    assert len(ash.json("runs")["runs"]) == 2 and not (ash.home / "ledger.sqlite3").exists()
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgresql://u:sesame@x@127.0.0.1:1/d",
+        "postgresql://u:x@sesame@127.0.0.1:1/d",
+        "postgresql://u:sesame/x@127.0.0.1:1/d",
+        "postgresql://u:sesame%zz@127.0.0.1:1/d",
+        "postgresql://127.0.0.1:1/d?password=sesame&typo=1",
+        "host=127.0.0.1 port=1 password=open sesame",
+        "mysql://u:sesame@127.0.0.1:1/d",
+    ],
+)
+def test_a_bad_address_is_named_and_not_quoted(project, address):
+    project.env["HABEAS_DB"] = address
+    done = project.habeas("runs")
+    assert done.returncode == 2 and "not a PostgreSQL address" in done.stderr and "sesame" not in done.stderr
+
+
+def test_a_missing_extra_names_the_install_command(hosts):
+    hosts[0].write("../site/psycopg.py", "raise ImportError")
+    hosts[0].env["PYTHONPATH"] = str(hosts[0].root / "site")
+    assert 'pip install "habeas[postgres]"' in hosts[0].habeas("runs").stderr
+
+
+def test_a_database_in_other_use_is_left_alone(tmp_path, address):
+    execute(address, "CREATE TABLE jobs (title text)")
+    assert "one of its own" in Host(tmp_path / "ash", address).habeas("runs").stderr
+    assert execute(address, "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()") == [("jobs",)]
+
+
+def test_a_ledger_moves_with_its_head_and_its_open_proposals(hosts, address, receiver):
+    ash, birch, _ = hosts
+    del ash.env["HABEAS_DB"]
+    ash.job(f"printf 'a\\0b'\n{WORK}", DELIVER, receiver.action(), NAMED)
+    run, before = ash.run(), ash.json("ledger", "verify")
+    ash.env["HABEAS_DB"] = address
+    assert "habeas ledger move" in ash.habeas("run", "job").stderr
+    assert ash.json("ledger", "move") == before == birch.json("ledger", "verify")
+    assert birch.json("show", run["id"]) == run and not (ash.home / "ledger.sqlite3").exists()
+    assert ash.habeas("approve", run["proposals"][0]["id"]).returncode == 0 and len(receiver.bodies) == 1
+
+
+def test_a_ledger_is_not_moved_while_in_use_or_into_another_chain(hosts, address):
+    ash, birch, _ = hosts
+    del ash.env["HABEAS_DB"]
+    ash.job(HELD)
+    running = ash.begin()
+    ash.env["HABEAS_DB"] = address
+    assert "is going on" in ash.habeas("ledger", "move").stderr
+    assert ash.let_go(running) == 0
+    birch.job(WORK)
+    expect(birch.run(), "verified")
+    before = birch.json("ledger", "verify")
+    assert "another chain" in ash.habeas("ledger", "move").stderr and birch.json("ledger", "verify") == before
+    del ash.env["HABEAS_DB"]
+    assert len(ash.json("runs")["runs"]) == 1
