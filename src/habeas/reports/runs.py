@@ -12,6 +12,7 @@ from habeas.model.decisions import Outcome
 from habeas.model.durations import spell_duration
 from habeas.model.reasons import Reason, count, excerpt
 from habeas.model.record import Listed, Record
+from habeas.reports.attempts import attempt_rows
 from habeas.reports.terminal import Paint, table
 
 COLOURS = {
@@ -31,7 +32,7 @@ def as_it_stands(ledger: Ledger, record: Record) -> Record:
     if record.verdict is None and not Desk(ledger, record.id).occupied():
         # It may have finished in the meantime.
         record = runs.find(ledger, record.id)
-        return record if record.verdict else died(record)
+        return record if record.verdict else died(record, lost=not runs.is_here(ledger, record.id))
     return record
 
 
@@ -58,6 +59,7 @@ def detail(record: Record, lineage: Sequence[str], kept: Iterable[tuple[str, byt
         "Reasons": _reason_rows(record.reasons, COLOURS[record.verdict or "running"], paint),
         "Compared": _check_rows(record.checks, paint),
         "Compared, to tell whether there was work": _check_rows(record.idle_checks, paint),
+        "Attempts": [*attempt_rows(record, paint)],
         "Lineage": [[line] for line in lineage],
         "Proposals": _proposal_rows(record.proposals, paint),
         "Logged decisions": _decision_rows(record, paint),
@@ -81,6 +83,7 @@ def listing(records: Iterable[Record], paint: Paint) -> Iterator[str]:
         verdict = record.verdict or "running"
         why = f"{record.reasons[0].code}: {excerpt(record.reasons[0].message, 70)}" if record.reasons else ""
         job = record.job if record.mode == "enforce" else f"{record.job} ({record.mode})"
+        job += f" on {record.host}" if record.host else ""
         started = f"{record.started_at:%Y-%m-%d %H:%M}"
         rows.append([record.id, started, paint(job), paint(verdict, COLOURS[verdict]), cost(record) or "-", paint(why)])
     return table(rows)
@@ -104,6 +107,7 @@ def _headline(record: Record, paint: Paint) -> str:
         record.id,
         record.seconds is not None and spell_duration(timedelta(seconds=max(record.seconds, 0.1))),
         cost(record),
+        record.host and f"on {record.host}",
         record.mode == "observe" and "observed only",
         record.rechecks and f"a recheck of {record.rechecks}",
     ]
@@ -144,6 +148,7 @@ def facts_of(record: Record) -> Iterator[tuple[str, str]]:
     usage, tokens = record.usage, record.usage.tokens
     yield "started", record.started_at.isoformat(" ", "seconds")
     yield "project", record.project
+    yield "host", record.host or ""
     yield "task", record.task or ""
     yield "command", excerpt(shlex.join(record.command), 300)
     yield "held to", record.enforced.describe() if record.exit_status is not None else ""
