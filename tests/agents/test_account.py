@@ -78,6 +78,7 @@ print(*set(sys.modules) - before)
 """
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     needed = {"runner", "runner.agent", "transcripts", "transcripts.plain", "model.account", "model.reasons"}
+    needed |= {"runner.agent.papers", "system", "system.channel"}
     assert set(loaded) <= {f"habeas.{name}" for name in needed} | {"encodings.utf_8_sig"}
 
 

@@ -115,5 +115,5 @@ def test_the_other_programs_stream_and_lose_the_tools_that_are_not_listed(
     record = run(program, replies, keys=f'agent = "{program}"\ntools = ["{writer}"]')
     expect(record, "verified")
     assert "denied" in codes(record, "notes")
-    assert set(record["requests"][0]["tools"]) <= {writer, "edit"}
+    assert {tool for tool in record["requests"][0]["tools"] if not tool.startswith("habeas_")} <= {writer, "edit"}
     assert not (project.dir / "escaped").exists()

@@ -17,12 +17,12 @@ from habeas.config.agent import AgentKeys, program_named
 from habeas.model.account import Account
 from habeas.model.reasons import Reason
 from habeas.runner.agent.papers import Papers
-from habeas.system import processes
 from habeas.transcripts.plain import plain_error
 
 if TYPE_CHECKING:
     from habeas.runner.agent.launch import Launch
     from habeas.runner.agent.listener import Listener
+    from habeas.system import processes
 
 ANSWER_LIMIT = 16 * 2**20
 STDOUT = 1
@@ -77,7 +77,7 @@ class Agent:
             self._listener = type(self._listener)(self._launch)
 
     @contextmanager
-    def handed(self, launch: processes.Launch) -> Iterator[processes.Launch]:
+    def handed(self, launch: "processes.Launch") -> Iterator["processes.Launch"]:
         """The launch with the extras, whose files last as long as the block. Entering it may raise OSError."""
         extras, papers = self.extras, Papers(self.extras.run)
         argv, env, stdin = list(launch.argv), dict(launch.env), launch.stdin
@@ -89,7 +89,7 @@ class Agent:
 
                 self._launch.argv, self._launch.env = argv, env
                 if preface := Handover(self._launch, extras, papers).preface:
-                    given = stdin.read_bytes() if stdin else b""
+                    given = stdin.read_bytes() if isinstance(stdin, Path) else b""
                     stdin = papers.add("stdin", given + b"\n\n" * bool(given) + preface.encode(errors="replace"))
             yield replace(launch, argv=argv, env=env, stdin=stdin, scratch=[*self.folders, *papers.folders])
         finally:

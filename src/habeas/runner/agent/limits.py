@@ -13,8 +13,6 @@ from habeas.transcripts.events import Event, Result, Spent, Start
 _SAME = ({"Task", "Agent"}, {"edit", "write", "apply_patch"})
 # The means by which Claude Code returns an answer under --json-schema.
 _ALWAYS = "StructuredOutput"
-# What each program calls the tools of an MCP server.
-_OF_A_SERVER = ("mcp__{}", "mcp_{}_*", "{}_*")
 _NAMES_SHOWN = 12
 
 
@@ -60,7 +58,9 @@ class Limits:
         return self._undeclared("had", start.tools)
 
     def _undeclared(self, verb: str, tools: Iterable[str]) -> list[Reason]:
-        own = [form.format(server) for server in self._launch.servers for form in _OF_A_SERVER]
+        # opencode's names for a server's tools have no prefix, and would cover another program's own tools.
+        forms = ("{}_*",) if self._launch.program == "opencode" else ("mcp__{}", "mcp_{}_*")
+        own = [form.format(server) for server in self._launch.servers for form in forms]
         allowed = (*(self._keys.tools or ()), *own, _ALWAYS)
         extra = [tool for tool in tools if not any(_covers(listed, tool) for listed in allowed)]
         if not extra:
