@@ -42,7 +42,8 @@ class Book:
         if self._size > _RUN_LIMIT:
             raise HabeasError(f"this run's calls have passed {_RUN_LIMIT >> 30} GiB; leave the rest for the next run")
         masked = self.masked(msgspec.structs.asdict(asked))
-        with self._turn:
+        # Its result's entry flushes it too, which halves the time that a call waits for the disk.
+        with self._turn, self._ledger.unflushed():
             self._size += len(masked)
             return self._ledger.write(lambda: calls.begin(self._ledger, self._run, masked))
 

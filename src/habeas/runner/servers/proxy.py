@@ -67,7 +67,9 @@ class Proxy:
             if tool not in self._free:
                 if len(self._refused) < _MOST_REMEMBERED:
                     self._refused[excerpt(tool, 60)] = None
-                why = f'this job is not offered the tool "{excerpt(tool, 60)}"; {suggest(tool[:200], self._offered)}'
+                # Not the nearest name, which would steer the agent to another deed.
+                offered = ", ".join(sorted(self._offered)) or "none"
+                why = f'this job is not offered the tool "{excerpt(tool, 60)}"; its tools here are: {offered}'
                 return self._book.end(called, "refused", {"error": Fault(mcp.INVALID_PARAMS, why).as_json()})
             recorded = threading.Event()
             try:
@@ -107,7 +109,8 @@ class Proxy:
             yield Reason("server_failed", f"the MCP server {self._name} {trouble}{beside}")
         if self._refused:
             yield Reason(
-                "call_refused", f"the agent called {listed(list(self._refused))}, which {self._name} is not to offer"
+                "call_refused",
+                f"the agent called {listed(list(self._refused))}, which this job is not offered by {self._name}",
             )
 
     def _forward(
