@@ -35,12 +35,14 @@ def recovered(project):
 
 
 @pytest.mark.parametrize("command", ["run", "approve"])
-def test_double_send_habeas_is_killed_at_each_point_around_a_send(project, receiver, command):
+def test_double_send_habeas_is_killed_at_each_point_around_a_send(project, receiver, command, request):
     policy = 'approval = "never"' if command == "run" else ""
     project.job("habeas propose send --body Hello", 'actions = ["send"]', receiver.action(keys=policy))
     outcomes = set()
     for point in itertools.count(1):
         shutil.rmtree(project.home, ignore_errors=True)
+        if "HABEAS_DB" in project.env:
+            project.env["HABEAS_DB"] = request.getfixturevalue("cluster").new_ledger(password=False)
         receiver.bodies.clear()
         target = "job" if command == "run" else project.run()["proposals"][0]["id"]
         argv = [sys.executable, DIE_AT, str(point), command, target]

@@ -11,6 +11,7 @@ from pathlib import Path
 from habeas.config.job import Project
 from habeas.config.schedule import slots_after
 from habeas.incidents.channels import Channels
+from habeas.ledger import Ledger, LedgerError
 from habeas.model.errors import UsageError
 from habeas.model.reasons import excerpt
 from habeas.model.sends import SendError
@@ -22,8 +23,8 @@ from habeas.setup.schedulers import starts_of, usual
 from habeas.setup.schedulers.base import Start
 from habeas.setup.trial import explained, try_job, try_secrets, within
 from habeas.setup.zones import business_zone, leads, machine_zone
-from habeas.system import clock
-from habeas.system.places import state_folder
+from habeas.system import clock, fleet
+from habeas.system.places import DEFAULT_ENV_FILE, state_folder
 from habeas.system.redact import redact
 from habeas.system.secrets import Secrets
 from habeas.system.surroundings import basic_environment
@@ -54,6 +55,7 @@ class Doctor:
         nearest = next(folder for folder in (state, *state.parents) if os.path.exists(folder))
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
             found.problem("no_access", f"habeas cannot write to {nearest}", "set HABEAS_HOME to a folder that it can")
+        self._database(found)
         if not project.jobs:
             found.problem("no_jobs", f"{project.files[0]} has no jobs", "add a [jobs.NAME] table")
         found.facts["time zone"] = machine = str(machine_zone())
@@ -129,6 +131,18 @@ class Doctor:
             found.problem("not_delivered", f"the test alert to {via} got no receipt: {error}", remedy)
         else:
             found.test_alerts.append(TestAlert(via, size, receipt))
+
+    def _database(self, found: Diagnosis) -> None:
+        if not fleet.address():
+            return
+        found.facts |= {"ledger": Ledger().name, "host": fleet.host_name()}
+        try:
+            Ledger().exists()
+        except LedgerError as error:
+            found.problem("no_database", *str(error).partition("\n")[::2])
+        if fleet.password_out_of_reach():
+            message = f"only this shell has the password of {fleet.ADDRESS}, so no scheduled run could start"
+            found.problem("no_database", message, f"put {fleet.ADDRESS} in {DEFAULT_ENV_FILE}")
 
     def _starts_of(self, job: str | None) -> list[Start]:
         return [start for start in self._starts if start.job == job]

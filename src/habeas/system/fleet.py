@@ -32,7 +32,14 @@ def host_name() -> str:
 
 
 def address() -> str | None:
-    """None if the ledger is this machine's own. Cron's environment is bare, so the env file is asked as well."""
+    """None if the ledger is this machine's own."""
+    if not (found := known_address()) and os.environ.get(IN_A_FLEET) and os.environ.get(ADDRESS) != OWN:
+        raise UsageError(f"the ledger is in PostgreSQL, and a run's processes are not given {ADDRESS}")
+    return found
+
+
+def known_address() -> str | None:
+    """Cron's environment is bare, so the env file is asked as well."""
     given, stored = os.environ.get(ADDRESS, "").strip(), stored_address()
     if given == OWN:
         return None
@@ -42,8 +49,6 @@ def address() -> str | None:
         return None if stored == OWN else stored
     if os.path.exists(joined := state_folder() / JOINED):
         return joined.read_text("utf-8").strip()
-    if os.environ.get(IN_A_FLEET):
-        raise UsageError(f"the ledger is in PostgreSQL, and a run's processes are not given {ADDRESS}")
     return None
 
 

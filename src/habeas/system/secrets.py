@@ -28,7 +28,7 @@ class Secrets:
         self._folder = folder
         self.env_file = resolve(folder, env_file or DEFAULT_ENV_FILE)
         self.stored = read_env_file(self.env_file) if env_file or os.path.exists(self.env_file) else {}
-        self.masker, self.ledger_address = Masker(), fleet.address()
+        self.masker, self.ledger_address = Masker(), fleet.known_address()
         if self.stored.pop(fleet.ADDRESS, None) and env_file and not (self.ledger_address or fleet.stored_address()):
             raise UsageError(
                 f"{fleet.ADDRESS} in {self.env_file} would be ignored, since the ledger is not one project's; "
