@@ -168,3 +168,14 @@ def test_only_root_can_give_the_agent_another_account(project):
     as_user = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", project.program, "run", "job"]
     refused = subprocess.run(as_user, cwd=project.dir, env=project.env, capture_output=True, text=True)
     assert refused.returncode == 2 and "needs habeas to run as root" in refused.stderr
+
+
+@pytest.mark.parametrize("sandbox", ["true", "false"])
+def test_the_account_can_read_its_briefing_in_every_attempt_whatever_the_umask(shared, account, sandbox):
+    agent = 'grep out.md "$HABEAS_BRIEFING" > told || exit 1; test -z "$HABEAS_REPAIR" || mv told out.md'
+    shared.job(agent, f'{REPORT}\nuser = "{account}"\nsandbox = {sandbox}\nrepair = 1')
+    before = os.umask(0o077)
+    try:
+        expect(shared.run(), "verified")
+    finally:
+        os.umask(before)
