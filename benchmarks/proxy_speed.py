@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import HABEAS, offline, race
+from common import HABEAS, offline, race, table
 
 ROUNDS = 2000
 SERVER = """
@@ -97,10 +97,8 @@ def main(peer):
         assert [call["outcome"] for call in shown["calls"]] == ["answered"] * ROUNDS
         times = json.loads(Path(folder, "times.json").read_text())
     added = {name: times[name] - times["direct"] for name in ("habeas", "fastmcp")}
-    print(f"direct: {times['direct'] * 1e6:.0f} µs a call")
-    for name, seconds in added.items():
-        print(f"{name} adds {seconds * 1e6:.0f} µs")
-    print(f"habeas adds {added['habeas'] / added['fastmcp']:.2f} of what fastmcp does (the bar is 0.5)")
+    rows = [[name, f"{seconds * 1e6:,.0f} µs", f"{seconds / added['fastmcp']:.2f}"] for name, seconds in added.items()]
+    table(["Proxy", f"Added to a call of {times['direct'] * 1e6:,.0f} µs", "Of fastmcp's"], rows)
 
 
 if __name__ == "__main__":

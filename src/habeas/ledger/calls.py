@@ -34,8 +34,10 @@ def of_run(ledger: Ledger, record: Record, skipped: int = 0) -> Iterator[Call]:
     rows = list(ledger.rows("SELECT called, answered FROM calls WHERE run = ? ORDER BY called", (record.id,)))
     for number, (called, answered) in enumerate(rows[skipped:], skipped + 1):
         entry = entry_at(ledger, called)
-        asked = blobs.get_json(ledger, cast("ToolCalled", decode(ledger, entry)).asked, Asked)
+        stored = blobs.unless_pruned(ledger, cast("ToolCalled", decode(ledger, entry)).asked)
+        asked = msgspec.json.decode(stored, type=Asked) if stored else Asked("(pruned)", "(pruned)", None)
         answer = cast("ToolAnswered", event_at(ledger, answered)) if answered else None
+        result = blobs.unless_pruned(ledger, answer.result) if answer else b"null"
         yield Call(
             asked.server,
             asked.tool,
@@ -43,5 +45,6 @@ def of_run(ledger: Ledger, record: Record, skipped: int = 0) -> Iterator[Call]:
             number=number,
             at=time_at(entry.at, record.started_at.tzinfo),
             outcome=answer.outcome if answer else "unknown",
-            result=msgspec.json.decode(blobs.get(ledger, answer.result)) if answer else None,
+            result=msgspec.json.decode(result or b"null"),
+            pruned=stored is None or result is None,
         )

@@ -21,3 +21,5 @@ class Call(Asked, frozen=True):
     outcome: Outcome
     # As MCP has it, or {"error": …}. None if habeas never learnt what became of the call.
     result: Any
+    # Whether what was asked or answered is gone from the ledger.
+    pruned: bool = False

@@ -29,7 +29,7 @@ def call_lines(ledger: Ledger, record: Record, paint: Paint) -> Iterator[str]:
 
 def _said(call: Call) -> str:
     if call.result is None:
-        return "no result is recorded"
+        return "pruned" if call.pruned else "no result is recorded"
     error = call.result.get("error")
     words = text_of(call.result) or (error.get("message") if isinstance(error, dict) else None)
     return excerpt(str(words or msgspec.json.encode(call.result).decode()), 200)
