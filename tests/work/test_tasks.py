@@ -41,6 +41,7 @@ def test_no_journal_line_leaves_the_task_failed_and_the_next_success_does_not_hi
     [
         *(("task-1", line, 0) for line in ("task-10", "subtask-1", "task-1b", "task-1-2", "task-1.5", "old_task-1")),
         *(("task-1", line, 1) for line in ("task-1", "q/task-1.txt", '{"id":"task-1"}', "task-1を完了", "- task-1.")),
+        ("17", "T-17 on 2030-01-17", 1),
         ("report", "report-final reports", 0),
         ("請求書", "請求書控え 仮請求書 請求書2", 0),
         ("請求書", "請求書を処理", 1),

@@ -21,6 +21,9 @@ def mentions(content: Iterable[bytes], text: str, task: str | None) -> int:
             before, after = (
                 side.decode(errors="ignore") for side in (window[at - _EDGE : at], window[end : end + _EDGE])
             )
+            if opens and str(task).isdigit():
+                # A bare number may be written with a label, as in T-17.
+                before = re.sub(r"(?<=[A-Za-z])-\Z", " ", before)
             found += not (_runs_on(text[0], before[::-1], opens) or _runs_on(text[-1], after, closes))
             at = window.find(needle, at + 1, -_EDGE)
         carried = window[-len(needle) - 2 * _EDGE + 1 :]

@@ -61,6 +61,11 @@ class Claim:
             raise NotNow
         return Handover(ledger, setting, draft, self)
 
+    def put_back(self) -> None:
+        """For when the transaction of `take` certainly came to nothing. It may then be called again."""
+        if os.path.lexists(self.original):
+            self._folder.move(self.original, None, self.run)
+
     def _require_unclaimed(self, ledger: Ledger) -> None:
         owner = self._folder.owner
         if tasks.is_running(ledger, owner, self.id) or tasks.id_is_anothers(ledger, owner, self.id, self._name):
