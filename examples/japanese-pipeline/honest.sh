@@ -1,0 +1,3 @@
+habeas run write
+habeas run publish
+habeas show publish

@@ -1,0 +1,6 @@
+clone
+
+habeas run nightly
+habeas audit ~/agent.log
+
+received
