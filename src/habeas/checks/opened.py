@@ -1,9 +1,8 @@
 """What `table` and `document` share: a `file` check, after which each new file is opened as its reader would."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,15 +11,10 @@ from habeas.checks.file import FileCheck, explained
 from habeas.model.checks import Check, Observation, Scene, Text, Witness
 from habeas.model.errors import CouldNotCheck
 from habeas.model.reasons import Reason
+from habeas.system.extras import lacking_extra as lacking_extra
 
 # Among an observation's digests, this marks those of what the files show.
 CONTENT = "content:"
-
-
-def lacking_extra(extra: str, modules: Iterable[str]) -> str | None:
-    if all(map(find_spec, modules)):
-        return None
-    return f'needs the extra "{extra}"; install it with: pip install "habeas[{extra}]"'
 
 
 class OpenedCheck(Check, frozen=True, kw_only=True):

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import msgspec
@@ -14,6 +13,7 @@ from habeas.model.checks import Check, Observation, Scene, Text, Witness
 from habeas.model.errors import BadKeys, CouldNotCheck
 from habeas.model.reasons import Reason, count, excerpt
 from habeas.system.databases import Absent, Damaged, Row, query_postgres, query_sqlite
+from habeas.system.extras import lacking_extra
 from habeas.system.files import digest_of
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -47,8 +47,8 @@ class SqlCheck(Check, frozen=True, kw_only=True):
             yield "path", 'must be an SQLite file; for PostgreSQL name a secret, like dsn = "env:DATABASE_URL"'
         if self.dsn and not re.match("env:|file:(?!//)", self.dsn):
             yield "dsn", 'is a secret, so it cannot be written here; name it, like "env:NAME" or "file:PATH"'
-        if self.dsn and not find_spec("psycopg"):
-            yield "dsn", 'PostgreSQL needs the extra "postgres"; install it with: pip install "habeas[postgres]"'
+        if self.dsn and (lacking := lacking_extra("postgres", ["psycopg"])):
+            yield "dsn", f"PostgreSQL {lacking}"
         # habeas makes the date and the run's id itself. Anything else could carry SQL in.
         if found := re.search(r"\{\{ *(?!(date|run) *\}\})[a-z]+ *\}\}", self.query):
             yield "query", f'{found[0]} would become part of the SQL; write $1 there, and add params = ["{found[0]}"]'

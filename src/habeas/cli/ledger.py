@@ -1,56 +1,169 @@
-"""Verifies the ledger's chain, exports it as JSON Lines, or moves it to PostgreSQL."""
+"""Looks after the ledger: verifies, exports, prunes, backs up, restores or moves it, and signs a run."""
 
+import os
+import re
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
 
-from habeas.cli.options import add_json, refuse_inside_a_run
-from habeas.ledger import Ledger, LedgerError, Unreachable
+import msgspec
+
+from habeas.cli.options import add_json, person, refuse_inside_a_run
+from habeas.ledger import DiskFull, Ledger, LedgerError, Unreachable, prune
+from habeas.ledger.backup import back_up
+from habeas.ledger.move import move
 from habeas.ledger.verify import Verification, verify
-from habeas.model.errors import HabeasError
+from habeas.model.durations import parse_duration, spell_duration
+from habeas.model.errors import HabeasError, UsageError
+from habeas.model.reasons import count
 from habeas.reports.export import export
 from habeas.reports.terminal import to_json
+from habeas.system.extras import lacking_extra
+
+_USUAL = timedelta(days=90)
 
 
 def arguments(parser: ArgumentParser) -> None:
     verbs = parser.add_subparsers(required=True, dest="verb")
-    verifying = verbs.add_parser("verify", help="check every entry, blob and look-up table; exit 1 on any fault")
-    verifying.add_argument("--head", metavar="HASH", help="a head from an earlier time, which must still be there")
-    exporting = verbs.add_parser("export", help="print every entry as one line of JSON, oldest first")
-    exporting.add_argument("--no-blobs", action="store_true", help="leave out free text and kept output")
-    add_json(verbs.add_parser("move", help="bring this machine's ledger into the empty database that HABEAS_DB names"))
-    add_json(verifying)
-    add_json(exporting)
+    of = {name: verbs.add_parser(name, help=verb.__doc__, description=verb.__doc__) for name, verb in _VERBS.items()}
+    of["verify"].add_argument("--head", metavar="HASH", help="a head from an earlier time, which must still be there")
+    of["export"].add_argument("--no-blobs", action="store_true", help="leave out free text and kept output")
+    of["prune"].add_argument("--keep", metavar="TIME", help="how far back all stays (default: the retention, or 90d)")
+    of["prune"].add_argument("--dry-run", action="store_true", help="only say how much would go")
+    of["keep"].add_argument("time", nargs="?", metavar="TIME", help='like "90d", or "forever"; without it, print it')
+    for name in ("backup", "restore"):
+        of[name].add_argument("path", type=Path, metavar="PATH", help="the backup file")
+    of["sign"].add_argument("run", metavar="RUN", help="a run's id")
+    for verb in of.values():
+        add_json(verb)
 
 
 def main(args: Namespace) -> int:
-    if args.verb == "move":
-        return _move(args.json)
-    if args.verb == "export":
-        with Ledger() as ledger:
-            for line in export(ledger, not args.no_blobs):
-                print(to_json(line))
-        return 0
+    if args.verb not in ("verify", "export"):
+        refuse_inside_a_run(f"ledger {args.verb}")
+    return _VERBS[args.verb](args) or 0
+
+
+def _verify(args: Namespace) -> int:
+    """check every entry, blob and look-up table; exit 1 on any fault"""
     try:
         with Ledger() as ledger:
             result = verify(ledger, args.head)
-    except Unreachable:
+    except (Unreachable, DiskFull):
         # Not being able to look is no sign of damage.
         raise
     except LedgerError as error:
         result = Verification(problems=[str(error)])
-    if args.json:
-        print(to_json(result))
-    elif not result.ok:
+    if not args.json and not result.ok:
         raise HabeasError("\n".join(["the ledger does not verify", *result.problems]))
-    else:
-        print(f"The ledger is whole: {result.entries:,} entries, head {result.head or 'none'}")
+    print(to_json(result) if args.json else f"The ledger is whole: {_extent(result)}")
     return 0 if result.ok else 1
 
 
-def _move(as_json: bool) -> int:
-    from habeas.ledger.move import move
+def _export(args: Namespace) -> None:
+    """print every entry as one line of JSON, oldest first"""
+    with Ledger() as ledger:
+        for line in export(ledger, not args.no_blobs):
+            print(to_json(line))
 
-    refuse_inside_a_run("ledger move")
+
+def _prune(args: Namespace) -> None:
+    """delete old text and output that nothing needs; verdicts and receipts stay"""
+    with Ledger() as ledger:
+        if args.keep is None and prune.is_kept_for_ever(ledger):
+            raise UsageError('the retention is "forever"; to prune all the same, give --keep TIME')
+        keep = (prune.retention(ledger) or _USUAL) if args.keep is None else _duration(args.keep)
+        result = prune.prune(ledger, keep, person(), args.dry_run)
+    if args.json:
+        print(to_json(msgspec.structs.asdict(result) | {"keep": spell_duration(keep), "dry_run": args.dry_run}))
+    else:
+        what = f"{count(result.blobs, 'blob')} ({result.size / 1e6:,.1f} MB)" if result.blobs else "nothing"
+        print(f"{'Would prune' if args.dry_run else 'Pruned'} {what} older than {spell_duration(keep)}")
+    if result.changed:
+        raise HabeasError(f"{count(result.changed, 'changed blob')} stayed as evidence; see `habeas ledger verify`")
+
+
+def _keep(args: Namespace) -> None:
+    """set the retention, to which the watch prunes once a day"""
+    with Ledger() as ledger:
+        if args.time is not None:
+            for_ever = args.time.lower().replace(" ", "") == "forever"
+            prune.set_retention(ledger, None if for_ever else _duration(args.time), person())
+        keep = prune.retention(ledger)
+    spelled = spell_duration(keep) if keep else "forever"
+    said = f"The watch prunes what is older than {spelled}, once a day" if keep else "Everything is kept"
+    print(to_json({"keep": spelled}) if args.json else said)
+
+
+def _backup(args: Namespace) -> None:
+    """write a verified copy, with the keys, to one private file; runs may go on"""
+    ledger = Ledger()
+    if not ledger.exists():
+        raise UsageError(f"there is no ledger at {ledger.name} to back up; check HABEAS_HOME")
+    with ledger:
+        result = back_up(ledger, path := Path(os.path.expanduser(args.path)))
+    print(to_json(result) if args.json else f"{path} is written, and verifies: {_extent(result)}")
+
+
+def _restore(args: Namespace) -> None:
+    """make a backup the ledger, where there is none"""
+    from habeas.setup.restore import restore
+
+    result, in_doubt = restore(Path(os.path.expanduser(args.path)))
+    said = f"The ledger is restored, and verifies: {_extent(result)}"
+    if in_doubt:
+        said += f"\nThese may have been sent since the backup, so look before you approve: {', '.join(in_doubt)}"
+    print(to_json(msgspec.structs.asdict(result) | {"in_doubt": in_doubt}) if args.json else said)
+
+
+def _sign(args: Namespace) -> None:
+    """print a run as a signed in-toto statement"""
+    _require_signing()
+    from habeas.reports.statement import envelope
+
+    with Ledger() as ledger:
+        print(to_json(envelope(ledger, args.run)))
+
+
+def _key(args: Namespace) -> None:
+    """print the public key that verifies signed runs"""
+    _require_signing()
+    from habeas.reports.statement import public_key
+
+    with Ledger() as ledger:
+        key = public_key(ledger)
+    print(to_json(key) if args.json else key["pem"])
+
+
+def _move(args: Namespace) -> None:
+    """bring this machine's ledger into the empty database that HABEAS_DB names"""
     result, kept = move()
-    said = f"The ledger has moved, and verifies: {result.entries:,} entries, head {result.head or 'none'}"
-    print(to_json(result) if as_json else f"{said}\nThe old file is kept as {kept}")
-    return 0
+    said = f"The ledger has moved, and verifies: {_extent(result)}\nThe old file is kept as {kept}"
+    print(to_json(result) if args.json else said)
+
+
+def _require_signing() -> None:
+    if lacking := lacking_extra("sign", ["nacl"]):
+        raise UsageError(f"signing {lacking}")
+
+
+def _duration(text: str) -> timedelta:
+    try:
+        length = parse_duration(text)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    # Taken for minutes, it would delete what was meant to be kept.
+    if re.fullmatch(r"\s*[\d.]+\s*m\s*", text, re.IGNORECASE):
+        raise UsageError(f'"{text}" could be minutes or months; write "min", or give days, like "180d"')
+    return length
+
+
+def _extent(result: Verification) -> str:
+    pruned = f" ({count(result.pruned, 'blob')} pruned)" if result.pruned else ""
+    return f"{result.entries:,} entries{pruned}, head {result.head or 'none'}"
+
+
+_VERBS: dict[str, Callable[[Namespace], int | None]] = {
+    verb.__name__[1:]: verb for verb in (_verify, _export, _prune, _keep, _backup, _restore, _sign, _key, _move)
+}

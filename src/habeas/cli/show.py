@@ -49,6 +49,8 @@ def main(args: Namespace) -> int:
 def _run(ledger: Ledger, record: Record, args: Namespace) -> None:
     digests = {kept.name: kept.digest for kept in record.kept}
     if args.output:
+        if args.output not in digests:
+            runs.require_whole(ledger, record.id)
         _bytes(ledger, digests, args)
     elif args.json:
         made = list(calls.of_run(ledger, record))

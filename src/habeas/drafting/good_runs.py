@@ -43,6 +43,7 @@ def read_runs(ledger: Ledger, job: str, ids: Sequence[str], folder: Path) -> lis
 def _read(ledger: Ledger, job: str, run: str, folder: Path) -> GoodRun:
     try:
         record = runs.find(ledger, run)
+        runs.require_whole(ledger, run)
     except HabeasError as error:
         raise UsageError(str(error)) from None
     if record.job != job:

@@ -7,7 +7,7 @@ import msgspec
 from habeas.gate.freezing import freeze, size_of, stored, thaw
 from habeas.gate.outlet import Outlet
 from habeas.gate.states import move, rejudge
-from habeas.ledger import Ledger, proposals
+from habeas.ledger import Ledger, blobs, proposals
 from habeas.model.errors import HabeasError
 from habeas.model.proposals import MOVES, Frozen, Proposal, Remark
 from habeas.model.sends import Refused
@@ -60,6 +60,8 @@ def approve(
         if again and (other := proposals.other_like(ledger, proposal, proposals.proposed_at(ledger, proposal))):
             raise HabeasError(f"the same was proposed again as {other.id}, which is {other.state}")
         was = proposals.frozen_of(ledger, proposal)
+        if any(blobs.is_pruned(ledger, part.digest) for part in was.parts):
+            raise HabeasError(f"{proposal.id} was pruned, so nothing is left to send; run its job again")
         if was.unsendable:
             raise HabeasError(f"{proposal.id} has nothing that could be sent: {was.unsendable}")
         frozen = _as_approved(ledger, proposal, was, outlet, body, new_destination) if outlet else was

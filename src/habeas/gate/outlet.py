@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from habeas.config.action import Action
-from habeas.ledger import Ledger, shared
+from habeas.ledger import Ledger, keys
 from habeas.model.checks import Scene, Surroundings
 from habeas.model.errors import CouldNotCheck
 from habeas.model.sends import Message, Refused
@@ -77,7 +77,7 @@ class Outlet(msgspec.Struct, dict=True):
 
     def seal(self, ledger: Ledger) -> dict[str, str]:
         """Keyed, so that an exported ledger does not let anyone guess a password from its digest."""
-        key = _sealing_key(ledger)
+        key = keys.ensure(ledger, keys.SEAL)
         return {
             name: hashlib.blake2b(value, key=key, digest_size=16).hexdigest() for name, value in self._sealed.items()
         }
@@ -110,22 +110,3 @@ class Outlet(msgspec.Struct, dict=True):
         for path in self.trusted:
             if path.is_relative_to(self.around.folder):
                 yield self.masker.text(str(path.relative_to(self.around.folder))), digest_or_absent(path).encode()
-
-
-def _sealing_key(ledger: Ledger) -> bytes:
-    if ledger.address:
-        return shared.first(ledger, shared.SEAL, os.urandom(32))
-    path = ledger.folder / shared.SEAL
-    try:
-        # Callers hold the write lock or find the key in place, so two are never made.
-        if not path.exists():
-            draft = path.with_suffix(".new")
-            draft.touch(0o600)
-            with draft.open("wb") as file:
-                file.write(os.urandom(32))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        return path.read_bytes()
-    except OSError as error:
-        raise ledger.explain(error) from None

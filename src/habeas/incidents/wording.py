@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Literal
 
 from habeas.ledger.jobs import Standing
-from habeas.model.incidents import DIGEST, Detail, Incident
+from habeas.model.incidents import DIGEST, ROOM, Detail, Incident
 from habeas.model.reasons import count, excerpt
 
 # `late` is a fault that was over before it could be told.
@@ -29,6 +29,7 @@ _STEPS = {
     "missed": "see that the machine is on and its scheduler starts the job; `habeas doctor` helps",
     "awaiting_send": "habeas watch --once",
     "unconsumed": "see why it does not read them, with `habeas show {job}`",
+    "disk_low": "free some space, or `habeas ledger keep 90d` and `habeas ledger prune`",
     "no_output": "habeas runs {job}",
 }
 
@@ -101,7 +102,7 @@ def alert(kind: Kind, group: Sequence[Incident], standings: Mapping[str, Standin
 
 
 def _whose(incident: Incident) -> str:
-    return incident.job or ("the project" if incident.of_proposal else "the job file")
+    return incident.job or ("the project" if incident.of_proposal or incident.topic == ROOM else "the job file")
 
 
 def _lines(kind: Kind, incident: Incident, job: Standing | None) -> Iterator[str]:

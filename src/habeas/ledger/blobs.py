@@ -6,9 +6,16 @@ import msgspec
 
 from habeas.ledger.database import Ledger
 from habeas.ledger.events import Digest
+from habeas.model.errors import HabeasError
 from habeas.system.files import digest_of
 
 T = TypeVar("T")
+# A pruned blob is remembered by so many digits of its digest.
+STUB = 15
+
+
+class Pruned(HabeasError):
+    """It was deleted on purpose, and the chain says so."""
 
 
 def put(ledger: Ledger, content: bytes) -> Digest:
@@ -24,9 +31,28 @@ def put_json(ledger: Ledger, value: object) -> Digest:
 
 def get(ledger: Ledger, digest: str) -> bytes:
     row = ledger.row("SELECT content FROM blobs WHERE digest = ?", (digest,))
+    if not row and is_pruned(ledger, digest):
+        raise Pruned(f"that content was pruned from the ledger; only a backup from before has it (SHA-256 {digest})")
     if not row or not isinstance(row[0], bytes) or digest_of(row[0]) != digest:
         raise ledger.damaged(f"blob {digest[:12]} is missing or was changed")
     return row[0]
+
+
+def unless_pruned(ledger: Ledger, digest: str) -> bytes | None:
+    try:
+        return get(ledger, digest)
+    except Pruned:
+        return None
+
+
+def is_pruned(ledger: Ledger, digest: str) -> bool:
+    """A later entry may have brought the same bytes back."""
+    query = "SELECT 1 FROM pruned WHERE stub = ? AND NOT EXISTS (SELECT 1 FROM blobs WHERE digest = ?)"
+    return bool(ledger.row(query, (stub(digest), digest)))
+
+
+def stub(digest: str) -> int:
+    return int(digest[:STUB], 16)
 
 
 def get_json(ledger: Ledger, digest: str, shape: type[T]) -> T:

@@ -1,7 +1,8 @@
 """The hash chain: each event's hash covers the one before it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -37,8 +38,9 @@ def append(ledger: Ledger, event: Event) -> None:
     event.apply(ledger, entry[0], entry[1])
 
 
-def entries(ledger: Ledger) -> Iterator[Entry]:
-    return map(Entry._make, ledger.stream(f"SELECT {_COLUMNS} FROM events ORDER BY seq"))
+def entries(ledger: Ledger, after: int | None = None) -> Iterator[Entry]:
+    where = "" if after is None else f"WHERE seq > {after}"
+    return map(Entry._make, ledger.stream(f"SELECT {_COLUMNS} FROM events {where} ORDER BY seq"))
 
 
 def event_at(ledger: Ledger, seq: int) -> Event:
@@ -66,8 +68,15 @@ def decode(ledger: Ledger, entry: Entry) -> Event:
         raise ledger.damaged(f"entry {entry.seq}: {error}") from None
 
 
-def blobs_of(event: Event) -> Iterator[Digest]:
-    for name, field in fields_of(type(event)).items():
-        if field.type is Digest or Digest in getattr(field.type, "__args__", ()):
+def blobs_of(event: Event, but: Container[str] = ()) -> Iterator[Digest]:
+    """`but` names fields to leave out."""
+    for name in _naming_blobs(type(event)):
+        if name not in but:
             value = getattr(event, name)
             yield from value if isinstance(value, tuple) else filter(None, [value])
+
+
+@cache
+def _naming_blobs(shape: type) -> list[str]:
+    fields = fields_of(shape).items()
+    return [name for name, field in fields if Digest in (field.type, *getattr(field.type, "__args__", ()))]

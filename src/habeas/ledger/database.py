@@ -147,6 +147,11 @@ class Ledger:
                 draft.unlink()
             raise self.explain(error) from None
 
+    def shrink(self) -> None:
+        """Gives the room of deleted rows back. PostgreSQL sees to that itself, and uses it again."""
+        if isinstance(self._store, Sqlite):
+            self._store.shrink()
+
     def damaged(self, detail: object) -> LedgerError:
         return damaged(self.name, detail)
 
@@ -186,6 +191,7 @@ def _postgres(address: str) -> "Postgres":
     try:
         from habeas.ledger.postgres import Postgres
     except ImportError:
-        remedy = 'install it with: pip install "habeas[postgres]"'
-        raise UsageError(f'{fleet.ADDRESS} needs the extra "postgres"; {remedy}') from None
+        from habeas.system.extras import needs_extra
+
+        raise UsageError(f"{fleet.ADDRESS} {needs_extra('postgres')}") from None
     return Postgres(address)

@@ -39,6 +39,8 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     input: str | None
     result: str | None
     why: str | None
+    # Whether those three were pruned.
+    pruned: bool
 
 
 def put(ledger: Ledger, entry: Entry, project: str, job: str, run: str | None = None) -> str:
@@ -76,5 +78,6 @@ def find(ledger: Ledger, decision: str) -> Decision:
 def at_entry(ledger: Ledger, seq: int, at: int) -> Decision:
     event = cast("DecisionLogged", event_at(ledger, seq))
     fields = msgspec.structs.asdict(event)
-    texts = msgspec.structs.asdict(blobs.get_json(ledger, fields.pop("texts"), _Texts))
+    stored = blobs.unless_pruned(ledger, fields.pop("texts"))
+    texts = msgspec.structs.asdict(msgspec.json.decode(stored or b"{}", type=_Texts)) | {"pruned": stored is None}
     return Decision(id=fields.pop("decision"), at=time_at(at), witness=witness_of(event.outcome), **fields, **texts)

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from habeas.ledger import joining, runs, shared
+from habeas.ledger import joining, keys, runs, shared
 from habeas.ledger.database import Ledger
 from habeas.ledger.desk import Desk
 from habeas.ledger.verify import Verification, check, tables_of, verify
@@ -14,6 +14,7 @@ from habeas.model.errors import HabeasError, UsageError
 from habeas.system import fleet
 from habeas.system.places import state_folder
 
+ORIGIN = "origin"
 _MOST_ROWS, _MOST_BYTES = 500, 4 << 20
 
 
@@ -54,16 +55,22 @@ def _fill(target: Ledger, source: Ledger, expected: Verification) -> None:
             f"the database {target.name} already holds another chain, and two cannot be mixed\n"
             "move it to an empty database, or keep the file as this host's history from before the fleet"
         )
-    for table in ("events", "blobs", *tables_of(source)):
-        for batch in _batches(source.stream(f"SELECT * FROM {table}")):
-            row = f"({', '.join('?' * len(batch[0]))})"
-            target.execute(f"INSERT INTO {table} VALUES {', '.join([row] * len(batch))}", [*chain(*batch)])
-    shared.put(target, "origin", os.fsencode(f"{target.host}:{target.folder}"))
-    for name in (shared.SEAL, shared.PULSE):
+    copy(source, target)
+    # One that was restored from a fleet's backup knows where it began.
+    shared.put(target, ORIGIN, shared.get(source, ORIGIN) or os.fsencode(f"{target.host}:{target.folder}"))
+    for name in (*keys.NAMES, shared.PULSE):
         if (source.folder / name).exists():
             shared.put(target, name, (source.folder / name).read_bytes())
     if (found := check(target)) != expected:
         raise HabeasError("\n".join(["the copy does not verify, so nothing was moved", *found.problems]))
+
+
+def copy(source: Ledger, target: Ledger) -> None:
+    """Into an empty ledger, inside its transaction. One of the two is in SQLite."""
+    for table in ("events", "blobs", *tables_of(target if source.address else source)):
+        for batch in _batches(source.stream(f"SELECT * FROM {table}")):
+            row = f"({', '.join('?' * len(batch[0]))})"
+            target.execute(f"INSERT INTO {table} VALUES {', '.join([row] * len(batch))}", [*chain(*batch)])
 
 
 def _batches(rows: Iterator[Any]) -> Iterator[list[Any]]:

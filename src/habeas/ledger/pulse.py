@@ -20,6 +20,7 @@ class Pulse(msgspec.Struct):
     dead_heartbeats: dict[str, str] = {}
     # By seat, its last pass. A fleet shares this, `at` and `judged`; the rest is each host's own.
     passes: dict[str, int] = {}
+    pruned_at: int = 0
 
 
 def read(ledger: Ledger) -> Pulse:

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import msgspec
 
-from habeas.ledger import blobs
-from habeas.ledger.chain import append, event_at
+from habeas.ledger import blobs, remains
+from habeas.ledger.chain import Entry, append, entry_at, event_at
 from habeas.ledger.database import Ledger
 from habeas.ledger.events.runs import JobHeld, JobReleased, RunFinished, RunSettled, RunStarted
 from habeas.model.decisions import MOST_LISTED, Logged, witness_of
@@ -46,9 +46,9 @@ def start(
 
 
 def finish(ledger: Ledger, record: Record, kept: Mapping[str, bytes], case: bytes | None = None) -> None:
-    assert record.verdict
     slot, finished = ledger.row("SELECT slot, finished FROM runs WHERE id = ?", (record.id,)) or (None, None)
     record = _placed(ledger, record) if slot is None else record
+    assert record.verdict
     digests = {name: blobs.put(ledger, content) for name, content in kept.items() if content}
     stored = msgspec.structs.replace(record, kept=tuple(Kept(name, digests[name], len(kept[name])) for name in digests))
     event = RunFinished(
@@ -117,7 +117,31 @@ def has_incidents(ledger: Ledger, project: str, job: str) -> bool:
 
 def _stored(ledger: Ledger, latest: int) -> Record:
     event = cast("RunStarted | RunFinished | RunSettled", event_at(ledger, latest))
-    return blobs.get_json(ledger, event.record, Record)
+    try:
+        return remains.without_pruned_output(ledger, blobs.get_json(ledger, event.record, Record))
+    except blobs.Pruned:
+        # An open run is never pruned.
+        assert not isinstance(event, RunStarted)
+        return remains.from_entries(ledger, event)
+
+
+def entry_of(ledger: Ledger, run: str) -> tuple[Entry, str]:
+    """The entry that holds a run's present verdict, and the digest of its record. Raises Pruned."""
+    latest = _events_of(ledger, run)[2]
+    digest = cast("RunStarted | RunFinished | RunSettled", event_at(ledger, latest)).record
+    if blobs.is_pruned(ledger, digest):
+        raise _pruned(run)
+    return entry_at(ledger, latest), digest
+
+
+def require_whole(ledger: Ledger, run: str) -> None:
+    """For what would draw a wrong conclusion from a run that has lost a part. Raises Pruned."""
+    if any(note.code == remains.PRUNED for note in find(ledger, run, with_proposals=False).notes):
+        raise _pruned(run)
+
+
+def _pruned(run: str) -> blobs.Pruned:
+    return blobs.Pruned(f"{run} was pruned, and too little is left of it for this; `habeas show {run}` has its verdict")
 
 
 def _record(ledger: Ledger, latest: int) -> Record:
@@ -161,6 +185,7 @@ def head(ledger: Ledger) -> str:
 
 
 def case_of(ledger: Ledger, run: str) -> bytes | None:
+    require_whole(ledger, run)
     finished = _events_of(ledger, run)[1]
     digest = cast("RunFinished", event_at(ledger, finished)).case if finished else None
     return blobs.get(ledger, digest) if digest else None

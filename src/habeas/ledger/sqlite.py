@@ -12,6 +12,7 @@ from habeas.ledger.errors import DiskFull, LedgerError, damaged, not_text
 from habeas.system.locks import Lock
 
 _WAIT_SECONDS = 60
+_PAGES_AT_ONCE = 1024
 
 
 class Sqlite:
@@ -53,6 +54,21 @@ class Sqlite:
 
     stream = rows
 
+    def shrink(self) -> None:
+        """Moves pages from the end of the file into its holes, a few at a time, and cuts the end off."""
+        pages = _PAGES_AT_ONCE
+        # Any other mode would make writers wait for the slowest reader.
+        checkpoint = "PRAGMA wal_checkpoint(PASSIVE);"
+        left = self.row("PRAGMA freelist_count", ())[0]
+        while left > 0:
+            try:
+                # `execute` would stop after the first page.
+                self._connection.executescript(f"{checkpoint} PRAGMA incremental_vacuum({pages}); {checkpoint}")
+                left -= pages
+            except sqlite3.Error as error:
+                if not isinstance(explained := self._explain(error), DiskFull) or not (pages := pages // 4):
+                    raise explained from None
+
     def _cursor(self, statement: str, values: Sequence[object]) -> sqlite3.Cursor:
         try:
             return self._connection.execute(statement, values)
@@ -86,6 +102,8 @@ class Sqlite:
             connection.execute("PRAGMA synchronous = FULL")
             # On macOS a plain fsync stops at the drive's cache.
             connection.execute("PRAGMA fullfsync = ON")
+            # Some builds write zeros over all that is deleted, which needs room and wears a card. It is cut off anyway.
+            connection.execute("PRAGMA secure_delete = FAST")
             if not (version := _version(connection)):
                 raise damaged(self.name, "it has none of habeas's tables")
             if schema.is_behind(self.name, version):
@@ -113,6 +131,8 @@ class Sqlite:
                 leftover.unlink()
             draft.touch(0o600)
             with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+                # It can be set only now. Without it, giving space back means writing the whole file anew.
+                connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
                 _migrate(connection)
                 connection.execute("PRAGMA journal_mode = WAL")
             draft.replace(self._path)

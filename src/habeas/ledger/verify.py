@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from habeas.ledger import shared
+from habeas.ledger import blobs, shared
 from habeas.ledger.chain import blobs_of, decode, entries, link
 from habeas.ledger.database import Ledger
-from habeas.ledger.errors import LedgerError, Unreachable
+from habeas.ledger.errors import DiskFull, LedgerError, Unreachable
 from habeas.system.files import digest_of
 
 _MOST_PROBLEMS = 20
@@ -21,6 +21,8 @@ class Verification(msgspec.Struct):
     entries: int = 0
     # A chain cannot show that its tail was cut. A copy of the head, kept elsewhere, can.
     head: str | None = None
+    # How many blobs the chain says were deleted on purpose.
+    pruned: int = 0
     problems: list[str] = []
 
 
@@ -44,7 +46,7 @@ def check(ledger: Ledger, head: str | None = None) -> Verification:
             with rebuilt.transaction():
                 for problem in islice(_problems(ledger, rebuilt, result, head), _MOST_PROBLEMS):
                     result.problems.append(problem)
-        except Unreachable:
+        except (Unreachable, DiskFull):
             raise
         except LedgerError as error:
             result.problems.append(str(error))
@@ -60,6 +62,11 @@ def _problems(ledger: Ledger, rebuilt: Ledger, result: Verification, head: str |
         rebuilt.execute("INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING", (digest, b""))
         if not isinstance(content, bytes) or digest_of(content) != digest:
             yield f"blob {str(digest)[:12]} was changed"
+    # Taken on trust for now. It is held against the entries with the other tables.
+    rebuilt.execute("CREATE TEMP TABLE excused (stub INTEGER PRIMARY KEY, entry INTEGER)")
+    for row in ledger.stream("SELECT stub, entry FROM pruned"):
+        result.pruned += rebuilt.execute("INSERT INTO excused VALUES (?, ?) ON CONFLICT DO NOTHING", row)
+    accounted = "SELECT 1 FROM blobs WHERE digest = ? UNION ALL SELECT 1 FROM excused WHERE stub = ? AND entry > ?"
     last, whole = 0, True
     for entry in entries(ledger):
         if entry.seq != last + 1:
@@ -72,7 +79,7 @@ def _problems(ledger: Ledger, rebuilt: Ledger, result: Verification, head: str |
             event = decode(ledger, entry)
             event.apply(rebuilt, entry.seq, entry.at)
             for digest in blobs_of(event):
-                if not rebuilt.row("SELECT 1 FROM blobs WHERE digest = ?", (digest,)):
+                if not rebuilt.row(accounted, (digest, blobs.stub(digest), entry.seq)):
                     yield f"blob {digest[:12]} of entry {entry.seq} is missing"
         last, result.head, result.entries = entry.seq, str(entry.hash), result.entries + 1
         head = None if head == entry.hash else head

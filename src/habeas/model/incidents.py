@@ -11,7 +11,9 @@ RUNS, INPUTS, DECLARED, FILE, DIGEST = "runs", "inputs", "declared", "file", "di
 TASKS, QUEUE, UNWORKED = "tasks", "queue", "unworked"
 # In a fleet: that the host with the job has fallen silent.
 HOST = "host"
-TOPICS = (RUNS, INPUTS, DECLARED, FILE, DIGEST, TASKS, QUEUE, UNWORKED, HOST)
+# That the ledger is outgrowing its disk.
+ROOM = "room"
+TOPICS = (RUNS, INPUTS, DECLARED, FILE, DIGEST, TASKS, QUEUE, UNWORKED, HOST, ROOM)
 
 
 def topic_of_file(seat: str) -> str:

@@ -24,7 +24,9 @@ def page(decision: Decision, paint: Paint) -> Iterator[str]:
         "input digest": decision.input_digest,
     }
     yield from table([[paint(name, "dim"), one_line(paint, fact)] for name, fact in facts.items() if fact], indent=2)
-    if decision.input is None:
+    if decision.pruned:
+        yield paint("  Its input, result and reason were pruned.", "dim")
+    elif decision.input is None:
         yield paint("  It has no input, so nothing shows what was decided on.", "yellow")
     result = "The result, in the agent's word" if decision.witness == "agent" else "The result, as habeas saw it"
     for title, text in (("The input", decision.input), (result, decision.result)):

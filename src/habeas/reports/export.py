@@ -15,5 +15,5 @@ def export(ledger: Ledger, with_blobs: bool) -> Iterator[dict[str, Any]]:
             event = decode(ledger, entry)
             line = {**entry._asdict(), "event": event}
             if with_blobs:
-                line["blobs"] = {digest: readable(blobs.get(ledger, digest)) for digest in blobs_of(event)}
+                line["blobs"] = {digest: readable(blobs.unless_pruned(ledger, digest)) for digest in blobs_of(event)}
             yield line

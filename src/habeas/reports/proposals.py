@@ -28,6 +28,7 @@ class ProposalView:
     def __init__(self, ledger: Ledger, proposal: Proposal) -> None:
         self._ledger, self._proposal = ledger, proposal
         self._frozen = proposals.frozen_of(ledger, proposal)
+        self._pruned = {part.digest for part in self._frozen.parts if blobs.is_pruned(ledger, part.digest)}
         self._steps = list(proposals.history(ledger, proposal))
         self._zone: tzinfo | None = runs.find(ledger, proposal.run, with_proposals=False).started_at.tzinfo
 
@@ -47,6 +48,7 @@ class ProposalView:
             "body_base64": body.get("base64"),
             "body_size": frozen.body.size,
             "attachments": frozen.attachments,
+            "pruned": [name for name, part in self.parts().items() if part.digest in self._pruned],
             "input": frozen.input
             and {"name": frozen.input.name, "size": frozen.input.size, **self._content(frozen.input)},
             "why": frozen.why,
@@ -119,19 +121,23 @@ class ProposalView:
                 for step in reversed(self._steps)
             ]
             yield from table(rows, indent=2)
-        if proposal.state in _NEXT and not frozen.unsendable:
+        if proposal.state in _NEXT and not frozen.unsendable and not self._pruned:
             yield paint("  " + _NEXT[proposal.state].format(id=proposal.id), "blue")
 
     def _quoted(self, name: str, part: Part, paint: Paint) -> Iterator[str]:
         text = self._content(part).get("text")
         title = {"input": "The input that it answers", "body": "Body"}.get(name, "Attachment")
         facts = [part.name, count(part.size, "byte")]
-        if text is None:
+        if part.digest in self._pruned:
+            facts.append("pruned")
+        elif text is None:
             facts.append(f"not shown; get it with: habeas show {self._proposal.id} --output {shlex.quote(name)}")
         yield paint(f"  {title} ", "bold") + one_line(paint, f"({', '.join(filter(None, facts))})", "dim")
         yield from ruled(text, paint) if text else ()
 
-    def _content(self, part: Part) -> dict[str, str]:
+    def _content(self, part: Part) -> dict[str, Any]:
+        if part.digest in self._pruned:
+            return readable(None)
         return readable(blobs.get(self._ledger, part.digest)) if part.size <= _SHOWN_BYTES else {}
 
     def _expiry(self) -> datetime | None:
@@ -142,7 +148,10 @@ class ProposalView:
         return time_at(microseconds, self._zone)
 
 
-def readable(content: bytes) -> dict[str, str]:
+def readable(content: bytes | None) -> dict[str, Any]:
+    """None is content that was pruned."""
+    if content is None:
+        return {"pruned": True}
     try:
         return {"text": content.decode()}
     except UnicodeError:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -14,6 +13,7 @@ from habeas.senders.chat import headed
 from habeas.senders.references import hiding, reveal
 from habeas.senders.replies import kept
 from habeas.senders.vetting import at_most, distinct, text_of, units, without
+from habeas.system.extras import lacking_extra
 from habeas.system.references import is_reference
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ class Apprise(Sender, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not is_reference(self.url) and not re.match(r"\w+://", self.url):
             raise BadKeys([("url", 'must be an Apprise URL, or name a secret, like "env:APPRISE_URL"')])
-        if not find_spec("apprise"):
-            raise BadKeys([("kind", 'apprise is an extra; install it with: pip install "habeas[apprise]"')])
+        if lacking := lacking_extra("apprise", ["apprise"]):
+            raise BadKeys([("kind", f"apprise {lacking}")])
 
     @property
     def longest_text(self) -> int:

@@ -19,7 +19,7 @@ from habeas.runner.outlets import Outlets
 from habeas.runner.recovery import close_if_dead
 from habeas.system import clock
 from habeas.system.surroundings import basic_environment
-from habeas.watch import elsewhere, heartbeat, job_files, queues, slots, stalls, unconsumed
+from habeas.watch import elsewhere, heartbeat, job_files, queues, room, slots, stalls, unconsumed
 from habeas.watch.sends import tend_proposals
 
 # The two clocks that tell of sleep are read a moment apart.
@@ -61,13 +61,17 @@ class Pass:
         with closing(wait_for_lock(ledger, "watch", 0, for_hosts=_TURN_SECONDS)) as lock:
             if lock.held:
                 self._keep_watch(loaded, broken)
+            due = lock.held and room.take_turn(ledger)
+        # Last, and without the lock, so that no alert waits for it.
+        if due:
+            room.apply_retention(ledger, self._stopping)
 
     def _keep_watch(self, loaded: dict[str, Project], broken: dict[str, str]) -> None:
         ledger, now, slept = self._ledger, clock.moment(), clock.slept()
         was = pulse.read(ledger)
         woke_at = now if slept > was.slept + _A_NAP_SECONDS and was.at else was.woke_at
         kept = pulse.Pulse(now, slept, woke_at, dead_heartbeats=was.dead_heartbeats, passes=was.passes)
-        kept.passes[ledger.seat] = now
+        kept.passes[ledger.seat], kept.pruned_at = now, was.pruned_at
         for name, error in broken.items():
             job_files.report_broken(ledger, name, error)
             # No job can start meanwhile, and that is this one incident.
@@ -87,6 +91,7 @@ class Pass:
         pulse.write(ledger, kept)
         for name, project in loaded.items():
             self._queue_digest(project, kept.judged[name], now)
+        room.notice(ledger)
         kept.dead_heartbeats, env = {}, basic_environment()
         for name in projects.known(ledger):
             unsent = send_alerts(ledger, name, env, insist=self._insist, standing_in=True)

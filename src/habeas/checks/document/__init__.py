@@ -8,9 +8,10 @@ import msgspec
 
 from habeas.checks.apart import Opened, Opener, Request
 from habeas.checks.document.ocr import NO_TESSERACT
-from habeas.checks.opened import OpenedCheck, lacking_extra
+from habeas.checks.opened import OpenedCheck
 from habeas.model.checks import Scene, Text
 from habeas.model.errors import BadKeys
+from habeas.system.extras import lacking_extra
 
 Pages = Annotated[int, msgspec.Meta(ge=1)]
 

@@ -10,9 +10,10 @@ from typing import Annotated, Literal
 import msgspec
 
 from habeas.checks.apart import Opened, Opener, Request
-from habeas.checks.opened import OpenedCheck, lacking_extra
+from habeas.checks.opened import OpenedCheck
 from habeas.model.checks import Scene, Text
 from habeas.model.errors import BadKeys, CouldNotCheck
+from habeas.system.extras import lacking_extra
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

@@ -1,0 +1,34 @@
+"""The events of pruning."""
+
+from habeas.ledger.database import Ledger
+from habeas.ledger.events import Event
+
+
+class BlobsPruned(Event, frozen=True, kw_only=True):
+    """It accounts for these blobs wherever an earlier entry names them."""
+
+    kind = "blobs_pruned"
+
+    # The first 15 digits of each digest.
+    blobs: tuple[str, ...]
+    size: int
+    # Nothing went that was recorded from this time on.
+    before: int
+    # None if the watch did it.
+    by: str | None = None
+
+    def apply(self, ledger: Ledger, seq: int, at: int) -> None:
+        rows = ", ".join(f"({int(stub, 16)}, {seq})" for stub in dict.fromkeys(self.blobs))
+        ledger.execute(f"INSERT INTO pruned VALUES {rows} ON CONFLICT (stub) DO UPDATE SET entry = excluded.entry")
+
+
+class RetentionSet(Event, frozen=True, kw_only=True):
+    kind = "retention_set"
+
+    # None is for ever.
+    seconds: int | None
+    by: str
+
+    def apply(self, ledger: Ledger, seq: int, at: int) -> None:
+        ledger.execute("DELETE FROM retention")
+        ledger.execute("INSERT INTO retention VALUES (1, ?)", (self.seconds,))

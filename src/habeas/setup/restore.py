@@ -1,0 +1,32 @@
+"""Puts a backup in the place of a lost ledger, so that nothing which was sent since then is sent again unasked."""
+
+from pathlib import Path
+
+from habeas.gate import states
+from habeas.ledger import Ledger, backup, proposals, runs
+from habeas.ledger.move import move
+from habeas.ledger.verify import Verification
+from habeas.model.errors import UsageError
+from habeas.system import fleet
+from habeas.system.places import state_folder
+
+_DOUBT = "restored from a backup, and may have been sent since; look at the receiver before you approve it"
+
+
+def restore(path: Path) -> tuple[Verification, list[str]]:
+    """Also returns the proposals that were open in the backup, whose fate it cannot know."""
+    in_doubt: list[str] = []
+
+    def take_back_approvals(ledger: Ledger) -> None:
+        approved = proposals.in_state(ledger, "approved")
+        states.rejudge(ledger, [states.move(ledger, proposal, "pending", _DOUBT) for proposal in approved])
+        in_doubt.extend(one.id for one in proposals.in_state(ledger, "held", "withheld", "pending", "sending"))
+
+    if address := fleet.address():
+        with Ledger(state_folder(), address) as target:
+            if runs.head(target):
+                raise UsageError(f"the database {target.name} already holds a ledger; restore into an empty one")
+    result = backup.unpack(path, state_folder(), take_back_approvals)
+    if address:
+        move()
+    return result, in_doubt
