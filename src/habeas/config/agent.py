@@ -67,7 +67,7 @@ class AgentKeys(msgspec.Struct, frozen=True, kw_only=True):
         if self.fail_on:
             from habeas.transcripts.audit import FINDING_CODES
 
-            known = {"denied", "proposal_refused", "invented_id", "false_claim", *FINDING_CODES}
+            known = {"denied", "proposal_refused", "invented_id", "false_claim", "unread_input", *FINDING_CODES}
             for code in self.fail_on:
                 if code not in known:
                     yield "fail_on", f'"{code}" is not the code of a finding; {suggest(code, known)}'

@@ -36,7 +36,9 @@ class Auditor:
     _said: Text | None
     _after_attempt: list[tuple[str, Callable[[Attempt], Iterable[Remark]]]]
 
-    def __init__(self) -> None:
+    def __init__(self, *, of_one_run: bool = False) -> None:
+        """In one run, a session that follows an error is another try, and only that says how the run ended."""
+        self._of_one_run = of_one_run
         self._findings: list[Reason] = []
         self._notes: list[Reason] = []
         self._counts: Counter[tuple[str, bool]] = Counter()
@@ -87,7 +89,7 @@ class Auditor:
 
     def _start(self, start: Start) -> None:
         if self._session and start.session not in ("", self._session):
-            self._judge(last=True)
+            self._judge(last=not (self._of_one_run and self._trail.error))
             self._begin()
         self._session = start.session or self._session
         self._trail.has_calls, self._trail.has_answer = start.has_calls, start.has_answer

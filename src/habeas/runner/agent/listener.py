@@ -111,7 +111,7 @@ class Listener:
             if not self._auditor:
                 from habeas.transcripts.audit import Auditor
 
-                self._auditor = Auditor()
+                self._auditor = Auditor(of_one_run=True)
                 # A stream leaves the prompt out, and what the prompt names did not come from nowhere.
                 # A script's arguments are no prompt: the real one is unseen.
                 if program_named(self._launch.command):
