@@ -49,12 +49,16 @@ def let_pass(address, seconds):
 
 
 class Cable:
-    """Between one host and the database. `cut_at` loses the connection just after those bytes have gone through."""
+    """Between one host and the database. It is cut at the first message with `cut_at` that follows one with `after`.
+
+    That message still `arrives`, but its answer does not.
+    """
 
     def __init__(self, port):
         self._port, self._listener, self._ends = port, socket.create_server(("127.0.0.1", 0)), []
         self.port, self.whole = self._listener.getsockname()[1], True
         self.cut_at, self.after, self.stays_cut, self.cuts = None, None, False, 0
+        self.arrives = True
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self, stays=True):
@@ -87,9 +91,9 @@ class Cable:
                     self.after = None
                 last = outward and self.cut_at and not self.after and self.cut_at in data
                 if last:
-                    # The server gets it, and its answer goes nowhere.
                     self.cut_at, self.cuts, self.whole = None, self.cuts + 1, not self.stays_cut
                     source.shutdown(socket.SHUT_RDWR)
-                sink.sendall(data)
+                if self.arrives or not last:
+                    sink.sendall(data)
         with suppress(OSError):
             sink.shutdown(socket.SHUT_WR)

@@ -134,7 +134,7 @@ def test_with_too_many_rulings_a_removal_stays_and_the_run_says_so(project, monk
     monkeypatch.setenv("HOME", project.env["HOME"])
     project.job(AGENT, top='project = "shop"')
     shop = Project(name="shop", folder=project.dir, jobs={})
-    with Ledger(project.home) as ledger:
+    with Ledger(project.home, project.env.get("HABEAS_DB")) as ledger:
         rulings.enter(ledger, shop, "", "The mirror", "me", removal=True)
         for number in range(30):
             rulings.enter(ledger, shop, "", f"Case {number}: " + "so " * 1300, "me", question=f"And {number}?")

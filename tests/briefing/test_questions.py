@@ -90,7 +90,7 @@ def test_an_open_question_is_one_and_alerts_once_however_often_it_is_asked(proje
 
 
 def test_a_run_that_floods_the_inbox_is_told_so_and_keeps_its_verdict(project):
-    with Ledger(project.home) as ledger:
+    with Ledger(project.home, project.env.get("HABEAS_DB")) as ledger:
         for number in range(questions.MOST_IN_A_JOB):
             ask(ledger, f"Is {number} right?", "job", project=str(project.dir / "habeas.toml"))
     project.job('habeas ask "One more?"; habeas ask "And another?" 2> said; echo $? >> said\n' + WORK)

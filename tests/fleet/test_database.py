@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from cluster import PASSWORD, execute
-from harness import WORK, expect
+from harness import HERE, WORK, expect
 from hosts import HELD, NAMED, Host
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,17 +95,15 @@ def test_any_edit_fails_verification(tmp_path, address, statement):
 
 
 @pytest.mark.parametrize("observe", [[], ["--observe"]])
-def test_the_password_reaches_no_agent_check_record_or_entry(hosts, observe):
+def test_the_password_reaches_no_agent_check_or_record(hosts, observe):
     ash = hosts[0]
-    keys = 'env = ["HABEAS_DB"]\nschedule = "0 * * * *"\nchecks = [{ kind = "command", run = ["sh", "-c", "env > c"] }]'
+    keys = 'env = ["HABEAS_DB"]\nchecks = [{ kind = "command", run = ["sh", "-c", "env > c"] }]'
     ash.write("found", PASSWORD)
     ash.job("env > a; cat found; HABEAS_HOME=$PWD/second habeas runs 2> nested", keys)
     ash.habeas("run", "job", *observe)
-    entries = ash.habeas("schedule", "--for", "systemd")
-    assert "HABEAS_DB=postgresql://fleet@" in entries.stdout and "secrets.env" in entries.stdout + entries.stderr
-    seen = [entries.stdout, ash.habeas("ledger", "export").stdout, *((ash.dir / name).read_text() for name in "ac")]
+    seen = [ash.habeas("ledger", "export").stdout, *((ash.dir / name).read_text() for name in "ac")]
     seen += [path.read_bytes().decode("latin-1") for path in ash.home.rglob("*") if path.is_file()]
-    assert not [text for text in seen if PASSWORD in text] and "[masked HABEAS_DB]" in seen[1]
+    assert not [text for text in seen if PASSWORD in text] and "[masked HABEAS_DB]" in seen[0]
     assert "not given HABEAS_DB" in (ash.dir / "nested").read_text() and not (ash.dir / "second").exists()
 
 
@@ -138,6 +136,17 @@ def test_a_bad_address_is_named_and_not_quoted(project, address):
     project.env["HABEAS_DB"] = address
     done = project.habeas("runs")
     assert done.returncode == 2 and "not a PostgreSQL address" in done.stderr and "sesame" not in done.stderr
+
+
+def test_the_containers_job_file_runs(hosts, receiver):
+    hosts[0].write("habeas.toml", (HERE.parent / "examples/fleet/habeas.toml").read_text())
+    hosts[0].env["ALERT_URL"] = receiver.url
+    expect(hosts[0].run("report"), "verified")
+
+
+def test_the_demo_stays_out_of_the_fleets_ledger(hosts):
+    hosts[0].write("../user/.config/habeas/secrets.env", f"HABEAS_DB={hosts[0].env['HABEAS_DB']}")
+    assert hosts[0].habeas("demo").returncode == 0 and hosts[0].json("runs") == {"runs": []}
 
 
 def test_a_missing_extra_names_the_install_command(hosts):

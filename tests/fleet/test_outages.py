@@ -96,6 +96,25 @@ def test_a_connection_lost_in_or_at_the_end_of_a_transaction_costs_nothing(hosts
     assert (cable.cuts, len(receiver.bodies), len(ash.json("runs")["runs"])) == (1, 1, 1)
 
 
+@pytest.mark.parametrize("commits", [True, False])
+def test_a_connection_lost_at_a_claim_neither_fails_nor_doubles_the_task(hosts, cable, commits):
+    ash = hosts[0]
+    os.utime(ash.write("queue/one.txt", "a task"), (0, 0))
+    ash.job(f"echo once >> log; {WORK}", f'{REPORT}\nqueue = "queue"')
+    cable.after, cable.cut_at, cable.arrives = b"INSERT INTO claims", b"COMMIT", commits
+    assert ash.habeas("work", "job", "--once").returncode == 0
+    assert (cable.cuts, (ash.dir / "log").read_text(), ash.json("work", "job", "--list")["tasks"]) == (1, "once\n", [])
+
+
+def test_a_run_whose_database_goes_before_its_agent_starts_is_recorded_as_not_started(hosts, cable, hurried):
+    ash = hosts[0]
+    ash.job("touch started")
+    cable.after, cable.cut_at, cable.stays_cut = b"run_started", b"verdict = 'verified'", True
+    assert ash.habeas("run", "job").returncode == 3 and not (ash.dir / "started").exists()
+    cable.whole = True
+    expect(ash.json("runs")["runs"][0], "unverified", "not_recorded")
+
+
 def test_an_end_whose_commit_was_never_answered_is_not_recorded_twice(hosts, address, cable, hurried):
     ash = hosts[0]
     ash.job(WORK, top=NAMED)

@@ -51,6 +51,7 @@ def test_the_command_runs_where_a_real_run_would_not_start_it(project):
         expect(json.loads(first.communicate()[0]), "idle")
 
 
+@pytest.mark.sqlite
 def test_the_command_runs_even_if_the_ledger_is_damaged(project):
     project.home.mkdir()
     (project.home / "ledger.sqlite3").write_text("not a database")

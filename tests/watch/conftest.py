@@ -23,6 +23,10 @@ def headlines(receiver):
 def tables_follow_from_the_events(request):
     project = request.getfixturevalue("project") if "project" in request.fixturenames else None
     yield
-    if project and (project.home / "ledger.sqlite3").exists() and "unrecorded" not in request.node.name:
+    if (
+        project
+        and any((project.home / name).exists() for name in ("ledger.sqlite3", "fleet"))
+        and "unrecorded" not in request.node.name
+    ):
         done = project.habeas("ledger", "verify")
         assert done.returncode == 0, done.stderr

@@ -234,6 +234,7 @@ def test_a_send_of_unknown_outcome_is_told_once(project, receiver):
 
 
 @pytest.mark.parametrize("call", [("run", "job"), ("watch", "--once")])
+@pytest.mark.sqlite
 def test_what_goes_unrecorded_is_alerted_directly(project, receiver, headlines, call):
     project.job(WORK, rest=receiver.alerts())
     project.at("2027-05-03T08:00Z")
@@ -277,6 +278,7 @@ def test_a_mute_beyond_the_calendar_is_refused(project, until):
 
 
 @pytest.mark.parametrize("full", [True, False])
+@pytest.mark.sqlite
 def test_a_full_disk_is_told_once_and_so_is_its_end(project, receiver, headlines, full):
     needs("unshare")
     if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:

@@ -1,12 +1,14 @@
 """Whether a run may begin: its locks, the runs before it that died, holds and caps. Records the start."""
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from habeas.ledger import DiskFull, Ledger, projects, runs
+from habeas.ledger import DiskFull, Ledger, Unreachable, projects, runs
 from habeas.ledger.desk import Desk, file_name, wait_for_lock
+from habeas.ledger.errors import Cut
 from habeas.ledger.events.watch import ProjectSeen
 from habeas.model.durations import spell_duration
 from habeas.model.reasons import Reason
@@ -58,10 +60,13 @@ class Admission:
                 locks.close()
                 desk.clear()
             raise
-        with self._ledger.transaction():
+
+        def record() -> None:
             if not self._started:
                 self._record_start({})
             runs.finish(self._ledger, self._draft.judged(), {})
+
+        self._ledger.write(record)
         return False
 
     def _begin(self, desk: Desk, locks: ExitStack) -> bool:
@@ -92,13 +97,14 @@ class Admission:
             if self._started:
                 from habeas.ledger import waits
 
+                if runs.was_given_up(ledger, draft.record.id):
+                    raise Unreachable("another host gave this run up while it waited, so its agent is not started")
                 waits.end(ledger, draft.record.id, self.guard.before)
             else:
                 self._record_start(self.guard.before)
                 self._take_task()
 
-        # Taking a task moves its file, which is not to be done twice.
-        ledger.write(record, again=not self._claim)
+        self._write(record)
         self._started = True
         if self.task:
             self.task.make_copy()
@@ -111,21 +117,17 @@ class Admission:
         except OSError as error:
             raise self._ledger.explain(error) from None
         if not self._claim:
-            return locks.enter_context(
-                closing(wait_for_lock(self._ledger, file_name(*self._job), 0, self._longest()))
-            ).held
+            return self._lock_job(locks)
         from habeas.runner.queue.readiness import Busy
         from habeas.runner.queue.sharing import shared_checks
 
         one_at_a_time = any(shared_checks(self._setting.project.jobs[self._job[1]]))
-        if (
-            one_at_a_time
-            and not locks.enter_context(
-                closing(wait_for_lock(self._ledger, file_name(*self._job), 0, self._longest()))
-            ).held
-        ):
+        if one_at_a_time and not self._lock_job(locks):
             raise Busy
         return True
+
+    def _lock_job(self, locks: ExitStack) -> bool:
+        return locks.enter_context(closing(wait_for_lock(self._ledger, file_name(*self._job), 0, self._longest()))).held
 
     def _longest(self) -> float:
         """For how many seconds the agent can still be at work when nothing more is heard of its host."""
@@ -156,16 +158,32 @@ class Admission:
         ledger, began = self._ledger, time.monotonic()
         if take_turn(ledger, name, locks, wait=False) or self._observe:
             return False
-        with ledger.transaction():
+
+        def record() -> None:
             self._record_start({})
             waits.begin(ledger, self._draft.record.id)
             self._take_task()
+
+        self._write(record)
         self._started = True
         with self._interrupts.calling(self._interrupts.abort):
             take_turn(ledger, name, locks, wait=True)
         length = spell_duration(timedelta(seconds=max(1, round(time.monotonic() - began))))
         self._draft.note(Reason("waited", f'it waited {length} for the lock "{name}"'))
         return True
+
+    def _write(self, work: Callable[[], None]) -> None:
+        def attempt() -> None:
+            try:
+                with self._ledger.transaction():
+                    work()
+            except Cut:
+                # The task's file has moved, though the claim came to nothing.
+                if self._claim and not self._started:
+                    self._claim.put_back()
+                raise
+
+        self._ledger.retried(attempt)
 
     def _take_task(self) -> None:
         self.task = self._claim.take(self._ledger, self._setting, self._draft) if self._claim else None

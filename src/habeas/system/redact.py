@@ -8,7 +8,7 @@ from habeas.system.masking import Masker
 
 T = TypeVar("T")
 _NOT_TEXT = frozenset(
-    {"id", "job", "project", "rechecks", "verdict", "mode", "stance", "date", "cost_usd"}
+    {"id", "job", "project", "host", "rechecks", "verdict", "mode", "stance", "date", "cost_usd"}
     | {
         "code",
         "kind",
