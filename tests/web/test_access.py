@@ -133,6 +133,7 @@ def test_a_login_leads_only_to_the_page_itself(serve):
         assert response.headers["location"].startswith("/s/") and "a" not in response.cookies
 
 
+@pytest.mark.sqlite
 def test_metrics_take_a_token_that_opens_nothing_else_and_health_tells_nothing(project, serve):
     project.job(WORK)
     project.run()

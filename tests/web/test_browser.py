@@ -165,6 +165,7 @@ def test_the_sample_is_marked_from_the_keyboard(project, receiver, serve, enter)
     assert [one["mark"] for one in project.json("sample")["decisions"]] == ["right", None, "confidently_wrong"]
 
 
+@pytest.mark.sqlite
 def test_every_page_of_the_demo_is_accessible_fits_and_loads_nothing_from_elsewhere(project, serve, enter, monkeypatch):
     monkeypatch.setenv("HOME", project.env["HOME"])
     monkeypatch.setattr(shop, "DAYS", 4)
@@ -186,7 +187,10 @@ def test_every_page_of_the_demo_is_accessible_fits_and_loads_nothing_from_elsewh
         for path, status in (*((home + path, 200) for path in paths), (f"{home}/runs/x", 404), (login, 401)):
             assert page.goto(path).status == status
             page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
-            found = Axe().run(page).response["violations"]
-            faults.extend((theme, path, one["id"], one["nodes"][0]["html"]) for one in found)
+            found = Axe().run(page, options={}).response
+            assert "color-contrast" in {rule["id"] for rule in found["passes"] + found["violations"]}
+            faults.extend((theme, path, one["id"], one["nodes"][0]["html"]) for one in found["violations"])
             assert page.evaluate("document.documentElement.scrollWidth") <= device["viewport"]["width"], path
     assert not faults
+    served.decide(waiting["proposals"][0]["id"], "approve")
+    assert "A new bag" in (project.dir / f"outbox/{waiting['proposals'][0]['id']}.txt").read_text()

@@ -4,14 +4,18 @@ import html
 import re
 
 import pytest
-from harness import WORK, wait_for
+from harness import REPORT, WORK, wait_for
 from web.served import propose
 
-from habeas.ledger import Ledger
+from habeas.ledger import Ledger, calls
 from habeas.ledger.periods import Period
 from habeas.model.reasons import Reason
 from habeas.reports import calendar, stats
 from habeas.web import text
+
+
+def opened(project):
+    return Ledger(project.home, project.env.get("HABEAS_DB"))
 
 
 def words(response):
@@ -78,7 +82,7 @@ def test_the_calendar_agrees_with_the_stats_as_verdicts_change(project, receiver
     project.write("go", "")
     dying.communicate()
     wait_for(lambda: project.json("stats")["total"]["failed"] == 3)
-    with Ledger(project.home) as ledger:
+    with opened(project) as ledger:
         counted = stats.gather(ledger, Period(0, 2**62), None, 0.05).total
         added = calendar.tally(calendar.Calendar(ledger, None).rows)
     names = ("runs", "verified", "waiting", "failed", "cost_usd", "cost_usd_of_failures", "runs_of_unknown_cost")
@@ -103,6 +107,24 @@ def test_a_repaired_run_shows_each_attempt(project, serve):
     )
     page = words(serve().get(f"/runs/{project.run()['id']}"))
     assert "Attempt 1 sent back to the agent missing" in page and "Attempt 2 No fault" in page
+
+
+def test_a_run_shows_the_mcp_calls_that_habeas_relayed(project, serve):
+    project.job(WORK)
+    run, served = project.run()["id"], serve()
+    with opened(project) as ledger, ledger.transaction():
+        called = calls.begin(ledger, run, b'{"server": "drive", "tool": "find", "arguments": {"query": "<i>May"}}')
+        calls.end(ledger, run, called, "refused", b'{"error": "not allowed"}')
+    assert 'drive: find <i>May refused {"query":"<i>May"} {"error":"not allowed"}' in words(served.get(f"/runs/{run}"))
+
+
+def test_a_failed_task_is_in_the_inbox_though_a_later_one_was_done(project, serve):
+    project.write("queue/a-bad.txt", "bad")
+    project.write("queue/b-good.txt", "good")
+    project.job('grep -q good "$HABEAS_TASK" && ' + WORK, f'queue = "queue"\n{REPORT}')
+    project.habeas("work", "job", "--once")
+    assert project.json("show", "job")["verdict"] == "verified"
+    assert "a-bad" in words(serve().get("/"))
 
 
 def test_a_wrong_address_says_so(project, serve):

@@ -25,6 +25,8 @@ def arguments(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> int:
     if args.keep and args.keep.exists() and (not args.keep.is_dir() or any(args.keep.iterdir())):
         raise UsageError(f"{args.keep} is in use; give --keep a new or empty folder")
+    if args.serve and args.json:
+        raise UsageError("give either --serve or --json")
     if args.serve:
         serve.require_possible()
     with tempfile.TemporaryDirectory(prefix="habeas-demo-") as scratch:
@@ -46,9 +48,7 @@ def main(args: Namespace) -> int:
 def _serve_shop(folder: Path) -> int:
     # So that the scratch folder is removed on TERM too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    env = environment(folder)
-    os.environ.clear()
-    os.environ.update(env)
+    os.environ.update(environment(folder))
     print("Four weeks of a small shop's jobs are being run and judged, with the clock set back.", flush=True)
     for day in shop.play(folder):
         if sys.stdout.isatty():

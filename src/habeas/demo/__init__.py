@@ -12,6 +12,7 @@ import msgspec
 from habeas.demo import agent
 from habeas.model.errors import HabeasError
 from habeas.model.record import Record
+from habeas.system import fleet
 
 _CONTRACT = """\
 env_file = "secrets.env"
@@ -36,16 +37,17 @@ def play(folder: Path) -> Iterator[tuple[str, Record]]:
     _lay_out(folder)
     for name, script in agent.SCRIPTS.items():
         command = [sys.executable, "-m", "habeas", "run", name, "--json"]
-        done = subprocess.run(command, cwd=folder, env=environment(folder), capture_output=True, check=False)
+        done = subprocess.run(
+            command, cwd=folder, env=os.environ | environment(folder), capture_output=True, check=False
+        )
         if not done.stdout:
             raise HabeasError(f"the demo could not run: {done.stderr.decode(errors='replace').strip()}")
         yield script.__doc__ or "", msgspec.json.decode(done.stdout, type=Record)
 
 
 def environment(folder: Path) -> dict[str, str]:
-    """With which habeas keeps its state in the demo's folder."""
-    own = {name: value for name, value in os.environ.items() if name != "HABEAS_DB"}
-    return own | {"HABEAS_HOME": str(folder / "state")}
+    """The variables with which habeas keeps its state in the demo's folder, also on a host of a fleet."""
+    return {"HABEAS_HOME": str(folder / "state"), fleet.ADDRESS: fleet.OWN}
 
 
 def _lay_out(folder: Path) -> None:

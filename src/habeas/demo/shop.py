@@ -1,5 +1,6 @@
 """Four weeks of a small shop's jobs, for trying the page. They are really run and judged, with the clock set back."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -109,7 +110,7 @@ def _run_in_turn(folder: Path, slot: datetime, ago: int, jobs: list[str]) -> Non
 def _habeas(folder: Path, when: datetime, *words: str, ago: int = 0) -> None:
     back = (clock.moment() - clock.moment_of(when)) * 1000
     command = [sys.executable, "-P", "-c", _SET_BACK, str(back), *words]
-    env = environment(folder) | {"DEMO_DAYS_AGO": str(ago)}
+    env = os.environ | environment(folder) | {"DEMO_DAYS_AGO": str(ago)}
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
     if done.returncode == 2 or b"Traceback" in done.stderr:
         raise HabeasError(f"the demo could not run: {done.stderr.decode(errors='replace').strip()}")

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from datetime import date, timedelta, tzinfo
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from habeas.ledger import Ledger, days, runs
 from habeas.reports.runs import as_it_stands
 from habeas.reports.stats import FAILURES, Tally
@@ -39,16 +41,19 @@ class Calendar:
 
 
 def tally(rows: Iterable[days.DayRow]) -> Tally:
-    total = Tally()
+    counts, unpriced = defaultdict[str, int](int), 0
+    costs: list[Decimal] = []
+    wasted: list[Decimal] = []
     for row in rows:
-        setattr(total, row.outcome, getattr(total, row.outcome) + row.runs)
-        total.runs += 0 if row.outcome == "missed" else row.runs
-        total.runs_of_unknown_cost += row.unpriced
+        counts[row.outcome] += row.runs
+        unpriced += row.unpriced
         if row.priced:
-            total.cost_usd = (total.cost_usd or 0) + Decimal(row.usd)
+            costs.append(Decimal(row.usd))
             if row.outcome in FAILURES:
-                total.cost_usd_of_failures = (total.cost_usd_of_failures or 0) + Decimal(row.usd)
-    return total
+                wasted.append(costs[-1])
+    total = Tally(runs=sum(counts.values()) - counts["missed"], runs_of_unknown_cost=unpriced)
+    total.cost_usd, total.cost_usd_of_failures = (sum(each, Decimal()) if each else None for each in (costs, wasted))
+    return replace(total, **counts)
 
 
 def _open(ledger: Ledger, only: tuple[str, str] | None) -> Iterable[days.DayRow]:

@@ -7,6 +7,7 @@ from habeas.model.reasons import count
 from habeas.model.record import Record
 from habeas.reports.runs import COLOURS, cost
 from habeas.reports.terminal import Paint
+from habeas.system import fleet
 
 _WIDTH = 79
 _LABEL = 20
@@ -40,9 +41,12 @@ def closing(records: Sequence[Record], kept_in: str | None, paint: Paint) -> Ite
     yield ""
     yield "  Put it in front of a job of your own:"
     yield paint('    habeas run --name report --file report.md -- claude -p "Write report.md"', "blue")
+    yield "  See the page for approving and spot-checking:"
+    yield paint("    habeas demo --serve", "blue")
     if kept_in:
         yield "  Look at these runs:"
-        yield paint(f"    HABEAS_HOME={kept_in} habeas runs", "blue")
+        own = f"{fleet.ADDRESS}={fleet.OWN} " if fleet.known_address() else ""
+        yield paint(f"    {own}HABEAS_HOME={kept_in} habeas runs", "blue")
     yield ""
 
 
