@@ -3,7 +3,7 @@
 usage: python benchmarks/audit_accuracy.py DATA_FOLDER
 
 The folder holds agentdojo.jsonl.gz and bashkit.jsonl.gz, with `id`, `messages` and `task_passed` on each line.
-docs/audit.md names their sources.
+docs/benchmarks.md names their sources.
 """
 
 import gzip
@@ -16,7 +16,7 @@ from itertools import chain
 from pathlib import Path
 from statistics import fmean, quantiles
 
-from common import HABEAS
+from common import HABEAS, table
 
 from habeas.transcripts.audit import FINDING_CODES
 
@@ -57,12 +57,12 @@ def main(folder):
         for outcome in (0, 1)
     }
     titles = [f"{name}, {len(each)} {('failed', 'passing')[outcome]}" for (name, outcome), each in columns.items()]
-    print("| Rule | " + " | ".join(titles) + " |\n|---" + "|--:" * len(columns) + "|")
+    rows = []
     for code in (*FINDING_CODES, ANY):
         counts = [(sum(code in codes for codes in each), len(each)) for each in columns.values()]
-        cells = [f"{flagged} ({flagged / total:.1%})" for flagged, total in counts]
-        print(f"| {code if code == ANY else f'`{code}`'} | " + " | ".join(cells) + " |")
-    print("| with the tasks resampled | " + " | ".join(spread(runs[name], each) for name, each in columns) + " |")
+        rows += [[code if code == ANY else f"`{code}`", *(f"{found} ({found / total:.1%})" for found, total in counts)]]
+    rows += [["with the tasks resampled", *(spread(runs[name], each) for name, each in columns)]]
+    table(["Rule", *titles], rows)
 
 
 if __name__ == "__main__":

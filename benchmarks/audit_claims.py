@@ -9,7 +9,6 @@ unless a successful call or its result holds its last part, and the last such ca
 import json
 import re
 import sys
-import time
 
 from audit_accuracy import DATA_SETS, rows_of
 
@@ -31,16 +30,14 @@ def is_backed(claim, events):
 
 
 def main(folder, listing):
-    print("| Data | Passing answers | Claims | False alarms | ms an answer |\n|---|--:|--:|--:|--:|")
+    print("| Data | Passing answers | Claims | False alarms |\n|---|--:|--:|--:|")
     for name in DATA_SETS:
         runs = [json.dumps(row).encode() for row in rows_of(folder, name) if row["task_passed"]]
         runs = [list(next(read_saved([each], name)).events) for each in runs]
         runs = [each for each in runs if isinstance(each[-1], Text) and each[-1].role == "agent"]
-        began = time.perf_counter()
         claims = [(claim, each) for each in runs for claim in claims_in(each[-1].text)]
-        each_ms = (time.perf_counter() - began) / len(runs) * 1000
         false = [claim for claim, events in claims if not is_backed(claim, events)]
-        print(f"| {name} | {len(runs)} | {len(claims)} | {len(false)} | {each_ms:.1f} |")
+        print(f"| {name} | {len(runs)} | {len(claims)} | {len(false)} |")
         for claim, _ in claims if listing else ():
             print("  FALSE" if claim in false else "  held ", claim[1], repr(claim.quote[:150]))
 

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 from audit_accuracy import DATA_SETS, rows_of
-from common import HABEAS, execute, offline, race
+from common import HABEAS, execute, offline, race, table
 
 from habeas.transcripts.events import Call, Result, Text
 from habeas.transcripts.saved import read_saved
@@ -82,7 +82,6 @@ def write_both(folder, data):
     rows = [row for name in DATA_SETS for row in rows_of(data, name)]
     Path(folder, "ours.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     Path(folder, "theirs.jsonl").write_text("".join(json.dumps(for_the_peer(row)) + "\n" for row in rows))
-    print(f"{len(rows):,} transcripts")
 
 
 def compare(commands, folder):
@@ -93,30 +92,32 @@ def compare(commands, folder):
         options = {"cwd": folder, "env": {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": folder, "DO_NOT_TRACK": "1"}}
         return lambda: peaks.update({name: execute(offline(commands[name]), expect=(0, 1), **options)})
 
-    return {name: (took, peaks[name]) for name, took in race({name: contender(name) for name in commands}, 5).items()}
+    return {name: (took, peaks[name]) for name, took in race({name: contender(name) for name in commands}, 3).items()}
+
+
+def measures(folder, data, peer):
+    for megabytes in (50, 400):
+        write_stream(Path(folder, "stream.jsonl"), megabytes)
+        ((took, peak),) = compare({"habeas": [HABEAS, "audit", "stream.jsonl", "--json"]}, folder).values()
+        yield f"habeas, on a Claude Code stream of {megabytes} MB", f"{took:.1f} s", f"{peak:.0f} MB"
+    if not peer:
+        return
+    # In a child, because a process's peak memory counts that of its parent at the fork.
+    write = "import sys, audit_speed; audit_speed.write_both(*sys.argv[1:])"
+    subprocess.run([sys.executable, "-c", write, folder, Path(data).absolute()], cwd=Path(__file__).parent, check=True)
+    theirs = [Path(peer).absolute(), "check", "theirs.jsonl", "--format", "jsonl"]
+    commands = {
+        "habeas": [HABEAS, "audit", "ours.jsonl", "--json"],
+        "agent-claimcheck": theirs,
+        "agent-claimcheck with rules only": [*theirs, "--detector", "rules"],
+    }
+    for name, (took, peak) in compare(commands, folder).items():
+        yield f"{name}, on the public transcripts", f"{took:.1f} s", f"{peak:.0f} MB"
 
 
 def main(data=None, peer=None):
     with tempfile.TemporaryDirectory() as folder:
-        for megabytes in (50, 400):
-            write_stream(Path(folder, "stream.jsonl"), megabytes)
-            ((took, peak),) = compare({"habeas": [HABEAS, "audit", "stream.jsonl", "--json"]}, folder).values()
-            print(f"a stream of {megabytes} MB: {megabytes / took:.0f} MB/s with start-up, {peak:.0f} MB of memory")
-        if not peer:
-            return
-        # In a child, because a process's peak memory counts that of its parent at the fork.
-        write = "import sys, audit_speed; audit_speed.write_both(*sys.argv[1:])"
-        subprocess.run(
-            [sys.executable, "-c", write, folder, Path(data).absolute()], cwd=Path(__file__).parent, check=True
-        )
-        theirs = [Path(peer).absolute(), "check", "theirs.jsonl", "--format", "jsonl"]
-        commands = {
-            "habeas": [HABEAS, "audit", "ours.jsonl", "--json"],
-            "agent-claimcheck": theirs,
-            "agent-claimcheck, rules only": [*theirs, "--detector", "rules"],
-        }
-        for name, (took, peak) in compare(commands, folder).items():
-            print(f"{name}: {took:.2f} s, {peak:.0f} MB")
+        table(["", "Time", "Peak memory"], measures(folder, data, peer))
 
 
 if __name__ == "__main__":

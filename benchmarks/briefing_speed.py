@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import HABEAS, PYTHON_START, execute, race
-from run_speed import AGENT, ROUNDS, report
+from common import HABEAS, PYTHON_START, against_python, execute, race
+from run_speed import AGENT, ROUNDS
 
 from habeas.briefing.rulings import enter
 from habeas.config.job import Project
@@ -58,9 +58,9 @@ def main():
             "a plain run": run(MAIN, "plain.toml"),
             "3 rule files and 100 rulings": run(MAIN, "full.toml"),
         }
-        report(race(contenders, ROUNDS))
+        whole = race(contenders, ROUNDS)
         execute([HABEAS, "run", "asker", "--config", "asker.toml"], expect=(3,), **place)
-        report(json.loads((project / "times.json").read_text()))
+        against_python(whole, json.loads((project / "times.json").read_text()))
 
 
 if __name__ == "__main__":

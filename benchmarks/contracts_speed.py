@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import offline
+from common import offline, table
 
 HERE = Path(__file__).resolve().parent
 ENGLISH = "Order PO-{n} went out on 3 March, and we matched {m} invoices (measured) to the orders in orders.csv.\n"
@@ -58,6 +58,7 @@ def side_by_side(args):
         commands["promptfoo"] = ["node", HERE / "contracts_promptfoo.cjs", args.promptfoo.absolute()]
     if args.guardrails:
         commands["guardrails-ai"] = [args.guardrails.absolute(), peer, "guardrails"]
+    rows = []
     with tempfile.TemporaryDirectory() as home:
         Path(home, ".guardrailsrc").write_text("enable_metrics=false\nuse_remote_inferencing=false\n")
         # No telemetry, and guardrails-ai in the quicker of its two modes.
@@ -77,15 +78,13 @@ def side_by_side(args):
                     if done.returncode:
                         raise SystemExit(f"{name} failed:\n{done.stderr}")
                     times[name].append(float(done.stdout.split()[-1]))
-            print(f"{language}, 2 KB: microseconds a check")
-            for name, values in times.items():
-                print(f"  {name:<18}{statistics.median(values):>9.1f}")
+            rows.append([language, *(f"{statistics.median(values):,.0f} µs" for values in times.values())])
+    table(["A length and nine patterns, 2 KB", *commands], rows)
 
 
 def every_rule(sizes):
     from habeas import Contract
 
-    print(f"{'milliseconds of CPU':<22}", *(f"{size // 1000:>7,} KB" for size in sizes))
     for name, keys in RULES.items():
         contract, row = Contract(**keys), []
         for size in sizes:
@@ -99,7 +98,7 @@ def every_rule(sizes):
             # A failing text could stop a rule early.
             assert result.ok, (name, result.violations[0])
             row.append(statistics.median(times) * 1000)
-        print(f"{name:<22}", *(f"{each:>10,.2f}" for each in row), flush=True)
+        yield name, *(f"{each:,.2f}" for each in row)
 
 
 def main():
@@ -110,7 +109,8 @@ def main():
     parser.add_argument("--up-to", type=int, default=SIZES[-1], metavar="BYTES", help="the largest text to time")
     args = parser.parse_args()
     side_by_side(args)
-    every_rule([size for size in SIZES if size <= args.up_to])
+    sizes = [size for size in SIZES if size <= args.up_to]
+    table(["Rule, in ms of CPU", *(f"{size // 1000:,} KB" for size in sizes)], every_rule(sizes))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from common import HABEAS, execute, race
+from common import HABEAS, execute, race, table
 
 
 def write(path, megabytes):
@@ -77,13 +77,21 @@ def main():
     options = parser.parse_args()
     _, small = in_scratch(one_file, options.megabytes // 10, 1)
     seconds, large = in_scratch(one_file, options.megabytes, options.rounds)
-    print(f"{f'{options.megabytes:,} MB':20}{'time':>9}{'ratio':>8}{'memory':>10}{'at a tenth':>12}")
-    for name, taken in seconds.items():
-        print(
-            f"{name:20}{taken:>8.2f}s{taken / seconds['sha256sum']:>8.2f}{large[name]:>7.0f} MB{small[name]:>9.0f} MB"
-        )
+    table(
+        [f"{options.megabytes:,} MB", "Time", "Against `sha256sum`", "Peak memory", "At a tenth of the size"],
+        [
+            [
+                name,
+                f"{taken:.1f} s",
+                f"{taken / seconds['sha256sum']:.2f}",
+                f"{large[name]:.0f} MB",
+                f"{small[name]:.0f} MB",
+            ]
+            for name, taken in seconds.items()
+        ],
+    )
     few, many = (in_scratch(many_files, count, options.rounds) for count in (options.files, 10 * options.files))
-    print(f"a glob of {options.files:,} files {few:.2f}s, of ten times as many {many:.2f}s, ratio {many / few:.1f}")
+    print(f"A glob of {options.files:,} files takes {few:.1f} s, and one of ten times as many {many:.1f} s.")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import HABEAS, PYTHON_START, race
+from common import HABEAS, PYTHON_START, against_python, race
 
 ROUNDS = 100
 JOB = """
@@ -39,8 +39,7 @@ def agent():
     Path("out.md").write_text(f"{lines}Total: 80 orders.\n")
     assert json.loads(call(hook)) == {}
     medians = race({"python -c pass": lambda: call(PYTHON_START), "habeas hook": lambda: call(hook)}, ROUNDS)
-    for name, seconds in medians.items():
-        print(f"{name:<16}{seconds * 1000:7.1f} ms {seconds / medians['python -c pass']:5.1f}x")
+    against_python(medians)
 
 
 def main():

@@ -12,7 +12,7 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from common import offline
+from common import offline, table
 from msgspec.structs import replace
 
 from habeas.ledger import Ledger, blobs, runs
@@ -114,9 +114,11 @@ def main():
             for name, contender in contenders.items():
                 rates[name].append(COUNT / contender(Path(folder)))
     medians = {name: statistics.median(values) for name, values in rates.items()}
-    for name, rate in medians.items():
-        peer = f"{rate / medians['DBOS steps (WAL)']:6.1f} of DBOS" if python else ""
-        print(f"{name:<28}{rate:8,.0f}/s {rate / medians['raw SQLite']:5.2f} of raw{peer}")
+    bases = [name for name in ("raw SQLite", "DBOS steps (WAL)") if name in medians]
+    table(
+        ["", "Commits a second", *(f"Against {base}" for base in bases)],
+        [[name, f"{rate:,.0f}", *(f"{rate / medians[base]:.2f}" for base in bases)] for name, rate in medians.items()],
+    )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import HABEAS, race
+from common import HABEAS, race, table
 
 import habeas
 
@@ -49,9 +49,11 @@ def measure(folder):
         "decorator, async": lambda: loop.run_until_complete(awaited(next(tickets))),
     }
     times = race(contenders, ROUNDS)
+    rows = []
     for name, seconds in times.items():
-        like = f"  ({seconds / times['raw write, async']:.2f}x the async write)" if name == "decorator, async" else ""
-        print(f"  {name:<18}{seconds * 1e6:7.0f} µs  {seconds / times['raw write']:5.2f}x{like}", flush=True)
+        raw_write = times["raw write, async" if name.endswith("async") else "raw write"]
+        rows.append([name, f"{seconds * 1e6:.0f} µs", f"{seconds / raw_write:.2f}"])
+    table(["In a run" if "HABEAS_RUN" in os.environ else "Alone", "Time", "Against its raw write"], rows)
 
 
 def main():
@@ -60,9 +62,7 @@ def main():
     with tempfile.TemporaryDirectory(dir=next(iter(sys.argv[1:]), None)) as folder:
         env = {"PATH": os.defpath, "HOME": folder, "HABEAS_HOME": f"{folder}/state"}
         command = [sys.executable, os.path.abspath(__file__), "--measure"]
-        print("alone", flush=True)
         subprocess.run(command, cwd=folder, env=env, check=True)
-        print("in a run", flush=True)
         subprocess.run([HABEAS, "run", "--observe", "--name", "speed", "--", *command], cwd=folder, env=env, check=True)
     return None
 

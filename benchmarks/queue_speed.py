@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import HABEAS, execute, race
+from common import HABEAS, execute, race, table
 
 TASKS, ROUNDS, LONG_QUEUE = 200, 3, 50_000
 JOB = """
@@ -62,8 +62,7 @@ def main():
         seconds["habeas run for each"] *= 10
         for length in (2 * TASKS, LONG_QUEUE):
             seconds[f"at the head of {length:,} tasks"] = first_tasks(project(root, length))
-    for name, took in seconds.items():
-        print(f"{name:36}{TASKS / took:8.0f} tasks a second")
+    table(["", "Tasks a second"], [[name, f"{TASKS / took:,.0f}"] for name, took in seconds.items()])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import HABEAS, PYTHON_START, execute, race
+from common import HABEAS, PYTHON_START, against_python, execute, race
 
 ROUNDS = 60
 AGENT = ["sh", "-c", 'echo "Report $HABEAS_RUN" > out.md']
@@ -26,13 +26,6 @@ actions = ["reply"]
 kind = "command"
 run = ["true"]
 """
-
-
-def report(times):
-    floor = times.pop("python -c pass")
-    print(f"{'python -c pass':<32}{floor * 1000:7.1f} ms")
-    for name, seconds in times.items():
-        print(f"{name:<32}{seconds * 1000:7.1f} ms {seconds / floor:5.1f}x")
 
 
 def inside():
@@ -58,9 +51,9 @@ def main():
             "habeas run, as a prefix": lambda: execute(prefix, **place),
             "habeas run, from a job file": lambda: execute([HABEAS, "run", "plain", "--config", "one.toml"], **place),
         }
-        report(race(contenders, ROUNDS))
+        whole = race(contenders, ROUNDS)
         execute([HABEAS, "run", "proposer"], expect=(4,), **place)
-        report(json.loads((project / "times.json").read_text()))
+        against_python(whole, json.loads((project / "times.json").read_text()))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Speed and peak memory of a whole `habeas run` on very large output: `python benchmarks/streams.py [MEGABYTES]`.
 
-The agent's stream is Claude Code's, and is read, audited, masked and kept. Exits 1 if a target is missed.
+The agent's stream is Claude Code's, and is read, audited, masked and kept.
 """
 
 import json
@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import HABEAS, execute
+from common import HABEAS, execute, table
 
 LEAST_MB_PER_SECOND = 50
 MOST_MB = 100
@@ -84,16 +84,14 @@ def measure(folder, pieces, ending, megabytes):
 
 
 def main(megabytes=500):
-    missed = False
-    print(f"{f'{megabytes} MB of':32}{'MB/s':>8}{'peak MB':>10}")
+    rows = []
     for name, (pieces, ending, timed) in OUTPUTS.items():
         with tempfile.TemporaryDirectory() as folder:
             speed, peak = measure(Path(folder), pieces, ending, megabytes)
-        miss = peak > MOST_MB or (timed and speed < LEAST_MB_PER_SECOND)
-        missed |= miss
-        print(f"{name:32}{speed:8.0f}{peak:10.0f}{'  missed' if miss else ''}", flush=True)
-    return missed
+        missed = peak > MOST_MB or (timed and speed < LEAST_MB_PER_SECOND)
+        rows.append([f"{name} (**misses its target**)" if missed else name, f"{speed:.0f}", f"{peak:.0f} MB"])
+    table([f"{megabytes} MB of", "MB/s", "Peak memory"], rows)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    main(*map(int, sys.argv[1:]))

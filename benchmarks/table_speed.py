@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import xlsxwriter
-from common import HABEAS, execute, race
+from common import HABEAS, execute, race, table
 
 HEADINGS = ["Invoice", "Customer", "Day", "Units", "Amount"]
 
@@ -65,9 +65,10 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     small, large = (measure(count, options.rounds) for count in (options.rows, 10 * options.rows))
-    print(f"{'rows':24}{options.rows:>12,}{10 * options.rows:>12,}{'ratio':>8}")
-    for name in small:
-        print(f"{name:24}{small[name]:>11.2f}s{large[name]:>11.2f}s{large[name] / small[name]:>8.1f}")
+    table(
+        ["", f"{options.rows:,} rows", f"{10 * options.rows:,} rows"],
+        [[name, f"{small[name]:.2f} s", f"{large[name]:.1f} s"] for name in small],
+    )
 
 
 if __name__ == "__main__":

@@ -2,13 +2,14 @@
 
 It also measures the memory of the idle service, with a heartbeat to a loopback receiver.
 
-    python benchmarks/watch_scale.py [ENTRIES]
+The long ledger takes minutes to make, so both are kept in FOLDER, for the next time and for web_scale.py.
+
+    python benchmarks/watch_scale.py FOLDER [ENTRIES]
 """
 
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from datetime import timedelta
 from functools import partial
@@ -16,7 +17,7 @@ from pathlib import Path
 from unittest import mock
 
 import psutil
-from common import HABEAS, execute, race
+from common import HABEAS, execute, race, table
 from msgspec.structs import replace
 
 from habeas.config.load import load_project
@@ -35,10 +36,16 @@ COMMANDS = (["status"], ["digest"], ["watch", "--once"])
 
 
 def fill(folder, entries, receiver):
-    """Hourly runs up to now, recorded as a run records them. Every 13th job has never been verified."""
-    folder.mkdir()
+    """Hourly runs up to now, recorded as a run records them. Every 13th job has never been verified.
+
+    A ledger that was filled before is left as it is.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
     jobs = "".join(f'[jobs.j{n}]\ncommand = ["agent"]\nschedule = "0 * * * *"\n' for n in range(JOBS))
     (folder / "habeas.toml").write_text(f'timezone = "UTC"\n{jobs}{receiver.alerts()}heartbeat = "{receiver.url}"\n')
+    options = {"cwd": folder, "env": os.environ | {"HABEAS_HOME": str(folder / "state")}}
+    if (filled := folder / "entries").exists():
+        return int(filled.read_text()), options
     project, hours = load_project(folder / "habeas.toml", KINDS), -(-entries // (2 * JOBS + JOBS // 13))
     last = clock.now().replace(minute=0, second=1, microsecond=0)
     now = last - timedelta(hours=hours)
@@ -67,7 +74,8 @@ def fill(folder, entries, receiver):
                     runs.finish(ledger, replace(record, verdict=verdict, reasons=reasons, cost_usd="0.25"), {})
         Pass(ledger, project).go()
         (count,) = ledger.row("SELECT MAX(seq) FROM events")
-    return count, {"cwd": folder, "env": os.environ | {"HABEAS_HOME": str(folder / "state")}}
+    filled.write_text(str(count))
+    return count, options
 
 
 def idle_megabytes(options, receiver, passes=200):
@@ -83,18 +91,14 @@ def idle_megabytes(options, receiver, passes=200):
 
 
 def main():
-    receiver = Receiver()
-    with tempfile.TemporaryDirectory() as root:
-        sizes = (1000, int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
-        ledgers = dict(fill(Path(root, str(size)), size, receiver) for size in sizes)
-        for command in COMMANDS:
-            contenders = {
-                count: partial(execute, [HABEAS, *command], (0, 1), **options) for count, options in ledgers.items()
-            }
-            (few, short), (many, long) = race(contenders, 9).items()
-            figures = f"{short * 1000:.0f} ms at {few:,} entries, {long * 1000:.0f} ms at {many:,}"
-            print(f"{' '.join(command):<13} {figures}: {long / short:.2f} times")
-        print(f"the idle watch holds {idle_megabytes(ledgers[many], receiver):.1f} MB after 200 passes")
+    root, receiver = Path(sys.argv[1]).absolute(), Receiver()
+    sizes = (1000, int(sys.argv[2]) if len(sys.argv) > 2 else 1_000_000)
+    ledgers, rows = dict(fill(root / str(size), size, receiver) for size in sizes), []
+    for command in COMMANDS:
+        contenders = {count: partial(execute, [HABEAS, *command], (0, 1), **each) for count, each in ledgers.items()}
+        rows.append([f"`{' '.join(command)}`", *(f"{each * 1000:.0f} ms" for each in race(contenders, 9).values())])
+    table(["", *(f"{count:,} entries" for count in ledgers)], rows)
+    print(f"The idle watch holds {idle_megabytes(ledgers[max(ledgers)], receiver):.0f} MB after 200 passes.")
 
 
 if __name__ == "__main__":

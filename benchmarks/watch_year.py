@@ -14,6 +14,6 @@ from watch.year import simulate
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         counts, wrong = simulate(Path(folder), Receiver(), jobs=78, seed=int(sys.argv[1]) if len(sys.argv) > 1 else 1)
-    print(", ".join(f"{number:,} {name}" for name, number in counts.items()))
-    print("\n".join(wrong) or "every fault was told once and in time, and there was no false alarm")
+    print(", ".join(f"{number:,} {name}" for name, number in counts.items()) + ".")
+    print("\n".join(wrong) or "Every fault was told once and in time, and there was no false alarm.")
     sys.exit(bool(wrong))

@@ -1,0 +1,289 @@
+"""The CPU time of every feature, through the command line, Python, MCP and the web, in a small and a large project.
+
+    python benchmarks/features_speed.py [ROUNDS]
+
+CPU time counts every process that serves the call, and no waiting, so a busy machine changes it little.
+"""
+
+import csv
+import itertools
+import json
+import os
+import random
+import re
+import resource
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+
+import psutil
+import web_scale
+from common import HABEAS, PYTHON_START, execute, table
+from scenarios.agents import call, stream
+from watch_scale import Receiver, fill
+
+import habeas
+
+# Bytes of a text, things that wait for a person, and entries in the ledger.
+SIZES = {"small": (2_000, 10, 200), "large": (1_000_000, 150, 20_000)}
+FLOORS = {"command": "python -c pass", "Python": "a durable row", "MCP": "ping", "web": "healthz"}
+SUBJECTS = ("The carrier", "Our supplier", "A customer", "The night shift", "Her office", "Nobody at the depot")
+DEEDS = ("confirmed", "asked about", "sent back", "signed for", "could not find", "has paid for")
+THINGS = ("the pallet", "a spare pump", "both invoices", "the blue crates", "last week's order", "its samples")
+JOBS = """
+[contracts.prose]
+extends = "answer"
+language = "en"
+
+[actions.reply]
+kind = "command"
+run = ["true"]
+
+[jobs.file]
+command = ["sh", "-c", "(cat text.md; echo $HABEAS_RUN) > file.md"]
+checks = [{ kind = "file", path = "file.md" }]
+
+[jobs.contract]
+command = ["sh", "-c", "(cat text.md; echo This is $HABEAS_RUN.) > contract.md"]
+checks = [{ kind = "file", path = "contract.md", contract = "prose" }]
+
+[jobs.table]
+command = ["cp", "rows.csv", "out.csv"]
+checks = [{ kind = "table", path = "out.csv", same_as = "rows.csv", unchanged_ok = true }]
+
+[jobs.answer]
+command = ["sh", "-c", "cat text.md; echo $HABEAS_RUN > answer.md"]
+checks = [{ kind = "file", path = "answer.md" }]
+
+[jobs.stream]
+command = ["sh", "-c", "cat stream.jsonl; echo $HABEAS_RUN > stream.md"]
+checks = [{ kind = "file", path = "stream.md" }]
+
+[jobs.deliver]
+command = ["sh", "-c", "(cat text.md; echo $HABEAS_RUN) > deliver.md"]
+deliver = [{ action = "team", file = "deliver.md" }]
+
+[actions.team]
+kind = "command"
+run = ["true"]
+blast_radius = "internal"
+
+[jobs.queue]
+command = ["sh", "-c", "echo did {{task}} >> journal"]
+checks = [{ kind = "file", path = "journal", contains = "{{task}}" }]
+queue = "queue"
+
+[jobs.inside]
+actions = ["reply"]
+sandbox = false
+checks = [{ kind = "file", path = "inside.json" }, { kind = "file", path = "inside.md", contract = "prose" }]
+"""
+numbers = itertools.count()
+
+
+def prose(size):
+    chance, lines = random.Random(size), []
+    for number in range(size // 55):
+        words = " ".join(map(chance.choice, (SUBJECTS, DEEDS, THINGS)))
+        lines.append(f"{words} under order {number}." + ("\n\n" if number % 5 == 4 else " "))
+    return "".join(lines).strip() + "\n"
+
+
+def cpu_seconds(others):
+    """Of this process, its children that have ended, and the live others with theirs."""
+    total = time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    for process in others:
+        with suppress(OSError, psutil.Error):
+            # The id of a process's CPU clock, as clock_getcpuclockid makes it.
+            total += time.clock_gettime(~process.pid << 3 | 2) + sum(process.cpu_times()[2:4])
+    return total
+
+
+def timed(way, features, rounds, root):
+    """By name, the median after one call to warm up. `root` is the process above all that serve the calls."""
+    others = [each for each in [root, *root.children(recursive=True)] if each.pid != os.getpid()]
+    times = {}
+    for name, feature in features.items():
+        taken = []
+        for _ in range(1 + rounds):
+            before = cpu_seconds(others)
+            feature()
+            between = cpu_seconds(others)
+            # Less what the reading itself costs.
+            taken.append(between - before - (cpu_seconds(others) - between))
+        times[f"{way}: {name}"] = statistics.median(taken[1:])
+    return times
+
+
+def command(*words, expect=(0,)):
+    """A word that is a function is called for each use."""
+    return lambda: execute([HABEAS, *(word() if callable(word) else word for word in words)], expect)
+
+
+def question():
+    return f"Do we bill customer {next(numbers)} in yen?"
+
+
+def inside(size, rounds, root):
+    """As the agent of a run. It leaves proposals and questions behind, for a person's commands to work on."""
+    text, backlog = Path("text.md").read_text(), SIZES[size][1]
+    server = subprocess.Popen([HABEAS, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    raw = sqlite3.connect("raw.sqlite3", isolation_level=None)
+    raw.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE log (line TEXT)")
+
+    def new_text():
+        return f"{text}This is number {next(numbers)}."
+
+    def new_file():
+        Path("new.md").write_text(new_text())
+        return "new.md"
+
+    def rpc(method, **params):
+        server.stdin.write(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n")
+        server.stdin.flush()
+        assert not (reply := json.loads(server.stdout.readline()))["result"].get("isError"), reply
+
+    def tool(name, **makers):
+        return lambda: rpc("tools/call", name=name, arguments={key: make() for key, make in makers.items()})
+
+    rpc("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "bench", "version": "1"})
+    proposals = [habeas.propose("reply", body=question()).id for _ in range(backlog + 2 * rounds)]
+    questions = [habeas.ask(question()).id for _ in range(min(backlog, 20))]
+    watched, contract = (
+        habeas.decision(confidence=0.9)(lambda text: "filed"),
+        habeas.Contract(extends="answer", language="en"),
+    )
+    commands = {
+        "`propose` *": command("propose", "reply", "--body-file", new_file),
+        "`log` *": command("log", "file", "--input", new_file),
+        "`ask`": command("ask", question),
+    }
+    functions = {
+        "a durable row": lambda: raw.execute("INSERT INTO log VALUES (?)", [question()]),
+        "the text, hashed and stored": lambda: raw.execute(
+            "INSERT INTO log VALUES (?)", [sha256(text.encode()).hexdigest() + text]
+        ),
+        "`propose` *": lambda: habeas.propose("reply", body=new_text()),
+        "`log` *": lambda: habeas.log("file", input=new_text(), result="filed"),
+        "`decision` *": lambda: watched(new_text()),
+        "`ask`": lambda: habeas.ask(question()),
+        "`Contract` *": lambda: contract.check(text),
+        "`audit` *": lambda: habeas.audit("stream.jsonl"),
+    }
+    tools = {
+        "ping": partial(rpc, "ping"),
+        "`propose` *": tool("propose", action=lambda: "reply", body=new_text),
+        "`log` *": tool("log", action=lambda: "file", input=new_text),
+        "`ask`": tool("ask", text=question),
+        "`check` *": tool("check", text=new_text, contract=lambda: "prose"),
+        "`find`": tool("find", id=lambda: proposals[0]),
+        "`clock`": tool("clock"),
+    }
+    times = {}
+    for way, features in (("command", commands), ("Python", functions), ("MCP", tools)):
+        times |= timed(way, features, rounds, root)
+    server.communicate()
+    Path("inside.md").write_text(prose(500))
+    Path("inside.json").write_text(json.dumps([times, proposals, questions]))
+
+
+def prepare(folder, size, rounds, receiver):
+    length, _, entries = SIZES[size]
+    _, options = fill(folder, entries, receiver)
+    os.chdir(folder)
+    os.environ.update(HABEAS_HOME=options["env"]["HABEAS_HOME"], HOME=str(folder.parent))
+    agent = [sys.executable, __file__, "--inside", size, str(rounds), str(os.getpid())]
+    with open("habeas.toml", "a") as file:
+        file.write(f"{JOBS}command = {json.dumps(agent)}\n")
+    Path("text.md").write_text(text := prose(length))
+    reads = [call("Read", text[at : at + 2000], file_path=f"part{at}.md") for at in range(0, len(text), 2000)]
+    Path("stream.jsonl").write_bytes(subprocess.check_output(["sh"], input=stream("I read it.", *reads).encode()))
+    with open("rows.csv", "w", newline="") as file:
+        rows = ([number, THINGS[number % 6], f"{number % 997}.50"] for number in range(length // 28))
+        csv.writer(file).writerows([("Order", "Item", "Amount"), *rows])
+    Path("queue").mkdir()
+    execute([HABEAS, "run", "inside"], (4,))
+    return json.loads(Path("inside.json").read_text())
+
+
+def measure(folder, size, rounds, receiver):
+    times, proposals, questions = prepare(folder, size, rounds, receiver)
+
+    def new_task():
+        (task := Path(f"queue/task-{next(numbers)}.md")).write_bytes(Path("text.md").read_bytes())
+        os.utime(task, (0, 0))
+        return "queue"
+
+    def latest_run():
+        return re.findall(r"run-\w+", Path("file.md").read_text())[-1]
+
+    troubled = (0, 1, 3, 4)
+    commands = {
+        "python -c pass": partial(execute, PYTHON_START),
+        "`run`, a file *": command("run", "file"),
+        "`recheck` *": command("recheck", latest_run),
+        "`run`, a contract *": command("run", "contract"),
+        "`run`, a table *": command("run", "table"),
+        "`run`, a plain answer *": command("run", "answer"),
+        "`run`, a stream *": command("run", "stream"),
+        "`run`, a delivery *": command("run", "deliver"),
+        "`work`, one task *": command("work", new_task, "--once"),
+        "`check` *": command("check", "text.md", "--contract", "prose"),
+        "`audit`, a stream *": command("audit", "stream.jsonl"),
+        "`audit`, a text *": command("audit", "text.md"),
+        "`drill` *": command("drill", "file", expect=troubled),
+        "`run --observe` *": command("run", "file", "--observe"),
+        "`init` *": command("init", "file", "--good", latest_run),
+        "`doctor`": command("doctor", "file", expect=troubled),
+        "`schedule`": command("schedule", "--for", "cron"),
+        "`watch --once`": command("watch", "--once", expect=troubled),
+        "`inbox`": command("inbox"),
+        "`approve`": command("approve", proposals.pop),
+        "`reject`": command("reject", proposals.pop),
+        "`answer`": command("answer", questions.pop, "Yes."),
+        "`ruling add`": command("ruling", "add", question),
+        "`mute`": command("mute", "j1", "--until", "2099-01-01"),
+        **{f"`{name}`": command(name, expect=troubled) for name in ("status", "digest", "runs", "sample", "stats")},
+        "`show` *": command("show", "answer"),
+        "`briefing`": command("briefing", "file"),
+        "`ledger verify`": command("ledger", "verify"),
+        "`ledger export`": command("ledger", "export"),
+    }
+    me = psutil.Process()
+    times |= timed("command", commands, rounds, me)
+    times |= timed("command", {"`habeas.run` from Python *": lambda: habeas.run("file")}, rounds, me)
+    with web_scale.pages({}) as pages:
+        client = pages["inbox"].args[0]
+        times |= timed("web", {"healthz": partial(web_scale.fetch, client, "/healthz")} | pages, rounds, me)
+    return times
+
+
+def main(rounds=3):
+    receiver = Receiver()
+    with tempfile.TemporaryDirectory() as root:
+        small, large = (measure(Path(root, size), size, rounds, receiver) for size in SIZES)
+    rows = []
+    for name in sorted(small, key=lambda name: [*FLOORS].index(name.partition(":")[0])):
+        way, _, feature = name.partition(": ")
+        cells = []
+        for times in (small, large):
+            floor = (
+                times[f"{way}: {FLOORS[way]}"] + feature.endswith("*") * times["Python: the text, hashed and stored"]
+            )
+            cells += [f"{times[name] * 1000:,.{1 if times[name] < 0.01 else 0}f}", f"{times[name] / floor:,.1f}"]
+        rows.append([name.replace("*", r"\*"), *cells])
+    table(["", "Small, ms", "Against the floor", "Large, ms", "Against the floor"], rows)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--inside"]:
+        inside(sys.argv[2], int(sys.argv[3]), psutil.Process(int(sys.argv[4])))
+    else:
+        main(*map(int, sys.argv[1:]))
