@@ -250,7 +250,7 @@ def test_a_failed_attempts_proposal_is_not_sent_beside_its_corrected_twin(projec
     assert project.habeas("ledger", "verify").returncode == 0
 
 
-def test_a_proposal_that_is_not_made_again_is_withheld_and_named(project, receiver):
+def test_a_proposal_that_is_not_made_again_waits_for_a_person(project, receiver):
     job(
         project,
         later(GOOD, BAD + "habeas propose send --body hello"),
@@ -259,9 +259,32 @@ def test_a_proposal_that_is_not_made_again_is_withheld_and_named(project, receiv
     )
     record = project.run()
     assert "Propose again" in told(project)
-    assert (receiver.bodies, "not_proposed_again" in codes(record, "notes")) == ([], True)
-    project.habeas("approve", record["attempts"][0]["withheld"][0])
+    expect(record, "waiting", "awaiting_approval")
+    (waiting,) = project.json("inbox")["proposals"]
+    assert (receiver.bodies, waiting["id"]) == ([], record["attempts"][0]["withheld"][0])
+    project.habeas("approve", waiting["id"])
     assert receiver.bodies == [b"hello"]
+    expect(project.json("show", record["id"]), "verified")
+    assert project.habeas("ledger", "verify").returncode == 0
+
+
+@pytest.mark.parametrize(("work", "verdict", "waiting"), [(GOOD, "waiting", 1), (BAD, "failed", 0)])
+def test_a_repair_that_proposes_only_its_correction_loses_no_other_message(project, receiver, work, verdict, waiting):
+    first = "habeas propose send --body wrong --key a; habeas propose send --body other\n"
+    agent = later(work + "habeas propose send --body right --key a", BAD + first)
+    job(project, agent, SEND, rest=receiver.action(keys='approval = "never"'))
+    record = project.run()
+    expect(record, verdict)
+    assert receiver.bodies == [b"right"] * waiting
+    assert [one["id"] for one in project.json("inbox")["proposals"]] == record["attempts"][0]["withheld"][1:] * waiting
+
+
+def test_lost_day_cannot_come_of_a_repair_since_each_attempt_is_told_the_time(project):
+    job(project, "echo $HABEAS_NOW >> times\n" + later(GOOD, BAD + "sleep 1"))
+    project.at("2030-01-01T08:00:00+00:00")
+    expect(project.run(), "verified")
+    first, second = (project.dir / "times").read_text().split()
+    assert first < second and f"It is now Tuesday 2030-01-01 {second[11:16]}" in told(project)
 
 
 def test_only_the_repaired_file_is_delivered(project, receiver):

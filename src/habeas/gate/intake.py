@@ -13,7 +13,7 @@ from habeas.ledger.chain import append
 from habeas.ledger.events.proposals import ProposalJoined, ProposalKeyed, ProposalLeft, ProposalRefused, Proposed
 from habeas.model.ids import new_id
 from habeas.model.proposals import Frozen, Proposal, Remark
-from habeas.model.reasons import Reason
+from habeas.model.reasons import Reason, listed
 from habeas.model.record import Record
 from habeas.model.sends import Attachment, Message, Refused
 from habeas.model.wire import SIZE_LIMIT
@@ -43,6 +43,8 @@ class Intake:
         for outlet in outlets.values():
             outlet.fix()
         self._counts, self._size = Counter[str](), 0
+        # For each action, what the latest of the failed attempts that used it most had proposed.
+        self._withdrawn: dict[str, list[str]] = {}
         self.notes: list[Reason] = []
         self.refusals: list[Reason] = []
 
@@ -100,7 +102,7 @@ class Intake:
             self._size += size
         return proposal, repeat
 
-    def withdraw(self, ledger: Ledger, why: str) -> dict[str, str]:
+    def withdraw(self, ledger: Ledger, why: str) -> list[str]:
         """The run no longer stands for what it has proposed. One that it proposes again, it takes over again."""
         with ledger.transaction():
             mine, moved = proposals.of_run(ledger, self._record.id), []
@@ -111,7 +113,29 @@ class Intake:
                     moved.append(move(ledger, proposal, "withheld", why, expires=expires))
             rejudge(ledger, moved)
         self._counts.clear()
-        return {proposal.id: proposal.action for proposal in mine}
+        for action in {proposal.action for proposal in mine}:
+            made = [proposal.id for proposal in mine if proposal.action == action]
+            self._withdrawn[action] = max(made, self._withdrawn.get(action, []), key=len)
+        return [proposal.id for proposal in mine]
+
+    def recall(self, ledger: Ledger) -> None:
+        """In the transaction that clears the run: leaves to a person what may have been forgotten after `withdraw`.
+
+        Nothing tells which proposal a new one corrects, so they are taken as replaced only if there are as many.
+        """
+        if not self._withdrawn:
+            return
+        run = self._record.id
+        last = [one for one in proposals.of_run(ledger, run) if not proposals.frozen_of(ledger, one).delivers]
+        for name, earlier in self._withdrawn.items():
+            later, action = [one.id for one in last if one.action == name], self._outlets[name].action
+            why = "a failed attempt proposed it, and the last attempt did not propose it again"
+            why += f"; reject it if {listed(later)} took its place" if later else ""
+            for proposal in [proposals.find(ledger, id) for id in earlier] if len(later) < len(earlier) else ():
+                if (proposal.state, proposal.run) == ("withheld", run):
+                    proves = action.blast_radius != "internal"
+                    append(ledger, ProposalJoined(proposal=proposal.id, run=run, counts=True, proves=proves))
+                    rejudge(ledger, [move(ledger, proposal, "pending", why, expires=moment(action.expires))])
 
     def refuse(self, ledger: Ledger, message: str) -> None:
         """Records a refusal. `message` is masked."""

@@ -68,13 +68,9 @@ class Post:
             {"id": proposal.id, "action": proposal.action, "state": proposal.state, "note": note}
         ).encode()
 
-    def withdraw(self, ledger: Ledger, why: str) -> dict[str, str]:
-        """Takes back all that the run has proposed so far, and gives the action of each proposal."""
+    def withdraw(self, ledger: Ledger, why: str) -> list[str]:
+        """Takes back all that the run has proposed so far, and gives the ids."""
         return self._intake.withdraw(ledger, why)
-
-    def actions_used(self, ledger: Ledger) -> set[str]:
-        mine = proposals.of_run(ledger, self._record.id)
-        return {proposal.action for proposal in mine if not proposals.frozen_of(ledger, proposal).delivers}
 
     def gather(self, ledger: Ledger, draft: Draft) -> None:
         """Once the checks are made: proposes the job's deliveries, and tells the record what was refused."""
@@ -86,6 +82,8 @@ class Post:
             draft.fault(Reason("not_recorded", "a proposal could not be recorded, because the database was away"))
 
     def conclude(self, ledger: Ledger, record: Record) -> Record:
+        if record.cleared:
+            self._intake.recall(ledger)
         return states.conclude(ledger, record, self._setting.outlets)
 
     def send(self, ledger: Ledger, stopping: Callable[[], object]) -> None:

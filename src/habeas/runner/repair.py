@@ -5,6 +5,7 @@ Nothing here gives a verdict. That rests on the last look alone, which is made o
 
 import time
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Literal
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from habeas.runner.feedback import feedback
 from habeas.runner.fingerprints import Guard
 from habeas.runner.requests import Requests
 from habeas.runner.supervise import Work
+from habeas.system import clock
 from habeas.system.rclone import remote_name
 from habeas.system.redact import redact
 from habeas.verdict import Observed, Status, lowest, read_status
@@ -42,9 +44,8 @@ class Repairs:
         self._began = self._attempt_began = time.monotonic()
         # What was kept before the agent started, such as its briefing.
         self._of_the_run = set(self._draft.kept)
-        # The output of the attempts that went back, and the action of each proposal that they made.
+        # The output of the attempts that went back.
         self._kept: dict[str, bytes] = {}
-        self._withheld: dict[str, str] = {}
         # By place, how the agent left what it makes, before any check's program ran.
         self._as_left: dict[int, Baseline] = {}
         agent.env["HABEAS_ATTEMPT"] = "1"
@@ -102,34 +103,24 @@ class Repairs:
         pairs = list(zip(self._job.checks, draft.record.checks, strict=True))
         output = {name: draft.kept.pop(name) for name in [*draft.kept] if name not in self._of_the_run}
         self._agent.restart(self._close_attempt("rerun", pairs, draft.judged().reasons, output))
-        self._agent.env["HABEAS_ATTEMPT"] = str(self._last.number)
+        self._agent.env |= {"HABEAS_ATTEMPT": str(self._last.number), "HABEAS_NOW": self._now().isoformat()}
         draft.see(status=None, findings=())
         draft.update(checks=(), exit_status=None)
 
-    def close(self) -> None:
+    def book(self) -> None:
         """Call it once, when the draft lacks nothing but the attempts."""
         draft, returned = self._draft, self._attempts.returned
         if returned:
             codes = [*dict.fromkeys(reason.code for attempt in returned for reason in attempt.reasons)]
             message = f"the agent made {self._last.number} attempts, and was told to put right: {listed(codes)}"
             draft.note(Reason("repaired", message))
-        if self._withheld and (post := self._requests.post):
-            used = post.actions_used(self._requests.ledger)
-            if dropped := [proposal for proposal, action in self._withheld.items() if action not in used]:
-                message = (
-                    f"the last attempt made nothing in place of {listed(dropped)}; a person may still approve that"
-                )
-                draft.note(Reason("not_proposed_again", message))
-        self.book()
-
-    def book(self) -> None:
-        """The part of `close` that needs no ledger."""
-        draft = self._draft
         draft.kept = self._kept | draft.kept
         draft.update(notes=tuple(dict.fromkeys(draft.record.notes)))
         judged = draft.judged()
         last = replace(self._last, reasons=() if judged.cleared else judged.reasons, seconds=self._lap())
         draft.record = self._attempts.booked(draft.record, last)
+
+    close = book
 
     @property
     def _left(self) -> int:
@@ -200,8 +191,7 @@ class Repairs:
     ) -> str:
         """Says what the agent is to be told."""
         number, post, scene = self._last.number, self._requests.post, self._setting.scene
-        withheld = post.withdraw(self._requests.ledger, f"attempt {number} of its run failed") if post else {}
-        self._withheld |= withheld
+        withheld = post.withdraw(self._requests.ledger, f"attempt {number} of its run failed") if post else []
         self._kept |= of_attempt(number, kept)
         # A model that is asked often enough agrees, so what it rejected stays rejected until it changes.
         failed = [result for _, result in results if result.outcome == "failed"]
@@ -211,7 +201,10 @@ class Repairs:
         )
         self._last = Attempt(number=number + 1)
         redact(self._attempts, self._setting.masker).save(self._desk)
-        return feedback(results, [*withheld], self._left, self._setting.masker)
+        return feedback(results, withheld, self._left, self._now(), self.seconds_left, self._setting.masker)
+
+    def _now(self) -> datetime:
+        return clock.now(clock.find_zone(self._setting.project.timezone)).replace(microsecond=0)
 
     def _before_programs(self) -> None:
         """So that what a check's program then writes cannot pass for the next attempt's work."""
