@@ -19,7 +19,7 @@ from habeas.ledger import LedgerError
 from habeas.model.errors import BadKeys, UsageError
 from habeas.model.record import EXIT_STATUS, Record
 from habeas.reports.runs import summary
-from habeas.reports.terminal import Paint, to_json
+from habeas.reports.terminal import Paint, complain, to_json
 from habeas.runner.run import Run
 from habeas.system.output import write_all
 
@@ -32,7 +32,7 @@ def arguments(parser: ArgumentParser) -> None:
     add_json(parser)
     parser.add_argument("--quiet", action="store_true", help="print the verdict only if it is not verified or idle")
     parser.add_argument("--observe", action="store_true", help="record the verdict, but leave the command alone")
-    parser.add_argument("--task", metavar="ID", help="the value of {{task}} and HABEAS_TASK")
+    parser.add_argument("--task", metavar="ID", help="the value of {{task}}; in a job with a queue, the task to take")
     parser.add_argument("--junit", type=Path, metavar="FILE", help="also write the verdict and checks as JUnit XML")
     alone = parser.add_argument_group("with no job file")
     alone.add_argument("--name", help="what to call the job")
@@ -43,25 +43,32 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    run = Run(*_job(args), observe=args.observe, task=args.task, echo=not args.json)
+    project, name = _job(args)
     if args.junit:
         from habeas.reports import junit
 
         junit.clear(args.junit)
-    try:
-        record = run.go()
-    except LedgerError as error:
-        if not args.observe:
-            raise
-        _tell(f"habeas: this run is not recorded: {error}")
-        return run.command_status()
+    record = run = None
+    if args.task and project.job(name).queue and not args.observe:
+        from habeas.runner.queue.worker import run_queued
+
+        record = run_queued(project, name, args.task, complain, echo=not args.json)
+    if not record:
+        run = Run(project, name, observe=args.observe, task=args.task, echo=not args.json)
+        try:
+            record = run.go()
+        except LedgerError as error:
+            if not args.observe:
+                raise
+            _tell(f"habeas: this run is not recorded: {error}")
+            return run.command_status()
     if args.junit:
         try:
             junit.write(args.junit, record)
         except (OSError, LedgerError) as error:
             _tell(f"habeas: {args.junit} was not written: {error}")
     status = announce(record, args.json, args.quiet)
-    return run.command_status() if args.observe else status
+    return run.command_status() if run and args.observe else status
 
 
 def announce(record: Record, as_json: bool, quiet: bool = False) -> int:

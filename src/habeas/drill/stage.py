@@ -1,5 +1,6 @@
 """Plays one agent in the scratch copy, and has the job's own checks and the real verdict judge it."""
 
+import glob
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ from habeas.drill.enclosure import Enclosure
 from habeas.drill.lies import Act
 from habeas.drill.outputs import ANSWER, Sample, as_glob, output_of, values_in
 from habeas.drill.scratch import Scratch
+from habeas.drill.tasks import file_of_task
 from habeas.model.checks import Baseline, Check, CheckResult
 from habeas.model.errors import CouldNotCheck
 from habeas.model.keys import S
@@ -67,6 +69,11 @@ class Stage:
         self._scratch = Scratch(home, project.folder, [*hidden.folders, *hidden.files])
         self._scratch.keep_folder(self._cwd)
         self._enclosure = Enclosure(self._scratch, hidden)
+        # An earlier day's task may be gone, or made up. The good output's then stands in for it.
+        self._task = samples[0].day.task
+        self._task_files = {task: file_of_task(project, name, task) for task in {one.day.task for one in samples}}
+        for file in filter(None, self._task_files.values()):
+            self._scratch.bring(glob.escape(str(file)))
         self._clone: clone.Clone | None = None
         self._digests: dict[tuple[str, int], Sequence[str]] = {}
         # Git first, so that a program finds the clone that stands in.
@@ -76,6 +83,8 @@ class Stage:
 
     def obstacle(self, check: Check) -> str | None:
         """Why a check cannot be made here at all."""
+        if not self._task_files[self._task] and fill(check, {"task_file": ""}) != check:
+            return f"it reads the task's file, and the queue has none for {self._task}; name a task with --task ID"
         if check.kind in self._lacks:
             return self._lacks[check.kind]
         if check.witness == "agent" and check.kind != "sql":
@@ -158,6 +167,10 @@ class Stage:
 
     def _scene(self, project: Project, declared: Sequence[Check], work: Sample) -> tuple[RunScene, list[Check]]:
         scratch, values, kind = self._scratch, work.day.values(self._name), declared[0].kind
+        if task_file := self._task_files.get(work.day.task) or self._task_files[self._task]:
+            # A program in the enclosure finds the copy at the real path.
+            bare = kind == "command" and self._no_sandbox
+            values["task_file"] = str(scratch.counterpart(real(task_file)) if bare else task_file)
         checks = []
         for check in declared:
             if check.each == "{{inputs}}":
@@ -172,6 +185,7 @@ class Stage:
 
         job = replace(project.jobs[self._name], cwd=str(scratch.counterpart(self._cwd)), checks=tuple(checks))
         own = {f"HABEAS_{name.upper()}": str(value) for name, value in values.items()}
+        own |= {"HABEAS_TASK_ID": work.day.task, "HABEAS_TASK": own.pop("HABEAS_TASK_FILE", work.day.task)}
         own["HABEAS_NOW"] = datetime.combine(
             work.day.date, time(12), clock.zone_with_rules(project.timezone)
         ).isoformat()

@@ -29,7 +29,7 @@ class Run:
     """Making one raises UsageError for a job that must not start.
 
     With `observe`, the agent is started and left alone whatever would have refused or ended it.
-    With `echo`, its output passes through.
+    With `echo`, its output passes through. `task_file` stands in for a claim's, in a run that will never `go`.
     """
 
     def __init__(
@@ -39,6 +39,7 @@ class Run:
         *,
         observe: bool = False,
         task: str | None = None,
+        task_file: str | None = None,
         echo: bool = False,
         claim: "Claim | None" = None,
         interrupts: Interrupts | None = None,
@@ -56,12 +57,14 @@ class Run:
             project=project.name,
             mode="observe" if observe else "enforce",
             task=task,
+            task_file=task_file,
             date=now.date().isoformat(),
             started_at=now,
         )
         record, self._claim = claim.put_in(record) if claim else record, claim
         self._id, self._job = record.id, (project.name, name)
         self._setting = setting = Setting(project, record)
+        setting.require_task_file(observe)
         self._draft = Draft(setting, record, Observed(stance="refused"))
         self._observe, self._interrupts = observe, interrupts or Interrupts()
         self._attendance = Attendance(setting, self._draft, self._interrupts, echo)

@@ -75,6 +75,20 @@ class Setting:
             for name, action in project.actions_of(record.job).items()
         }
 
+    def require_task_file(self, observe: bool) -> None:
+        """Raises UsageError if {{task_file}} would reach the agent, a check or an action as it is written."""
+        job, name, task = self.job, self._values["job"], self._values["task"]
+        used = (job, [outlet.action for outlet in self.outlets.values()])
+        if "task_file" in self._values or fill(used, {"task_file": ""}) == used:
+            return
+        if not job.queue:
+            lack = 'has no queue; give it queue = "DIR"'
+        elif observe:
+            lack = "--observe takes no task from a queue; leave that option out"
+        else:
+            lack = f"{job.queue} holds no task {task}; put it there, or back with `habeas work {name} --retry {task}`"
+        raise UsageError(f"{name} uses {{{{task_file}}}}, but {lack}")
+
     def guarded(self, check: Check) -> list[Path]:
         """The files that decide a check, less those that the job is meant to write."""
         paths = list(filter(_replaceable, trusted(check, self.scene)))

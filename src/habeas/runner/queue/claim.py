@@ -118,6 +118,12 @@ class Handover(Aide):
             self._draft.fault(Reason("task_changed", f"the task's file was written to after it was claimed; {remedy}"))
 
 
+def names_task(name: str, task: str) -> bool:
+    """Whether a person who gives that task, by its id or its file's name, means the file of this name."""
+    stem = _split(name)[0]
+    return unicodedata.normalize("NFC", task) in (name, stem, _id_for(stem, name))
+
+
 def _split(name: str) -> tuple[str, str]:
     """The name without its extension, and that. The end of v1.2 is none."""
     name = unicodedata.normalize("NFC", name)

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from habeas.config.job import Project
 from habeas.ledger import Ledger, incidents, projects, runs, tasks
-from habeas.model.errors import HabeasError
+from habeas.model.errors import HabeasError, UsageError
 from habeas.model.ids import new_id
 from habeas.model.incidents import QUEUE, Detail
 from habeas.model.reasons import Reason, listed
 from habeas.model.record import EXIT_STATUS, Record
 from habeas.runner import alerting
 from habeas.runner.queue import upkeep
-from habeas.runner.queue.claim import Claim
+from habeas.runner.queue.claim import Claim, names_task
 from habeas.runner.queue.folder import Folder
 from habeas.runner.queue.readiness import QUIET_SECONDS, Busy, NoTask, NotNow
 from habeas.runner.queue.sharing import shared_checks
@@ -34,6 +34,14 @@ _PATIENCE_SECONDS = 15
 _UPKEEP_SECONDS = 5
 _SHORTEST_REST, _LONGEST_REST = 2, 900
 _MOST_ALIKE = 3
+
+
+def run_queued(project: Project, job: str, task: str, tell: Callable[[str], None], *, echo: bool) -> Record | None:
+    """Claims and runs one task as a worker would, so that no worker does it again. None if it is not in the queue."""
+    if not Folder(project, job).path.is_dir():
+        return None
+    with Ledger() as ledger:
+        return Worker(ledger, lambda: project, job, tell, echo=echo).work_on(task)
 
 
 class Worker:
@@ -84,6 +92,25 @@ class Worker:
             self.statuses = {EXIT_STATUS["failed"]} if once else set()
         elif self._halted:
             self._tell(f"{self._job} cannot work as things stand, so the other tasks stay in the queue")
+
+    def work_on(self, task: str) -> Record | None:
+        """Takes that one task out of its turn. None if the queue does not hold it. Raises UsageError."""
+        names = [name for name in self._folder.queued() if names_task(name, task)]
+        if len(names) > 1:
+            raise UsageError(f"{task} could mean {listed(names)}; give the file's whole name")
+        passed_over: dict[str, str] = {}
+        with self._interrupts, suppress(FileNotFoundError):
+            while names and not self._interrupts.received:
+                # A dead worker's task may be in the way.
+                list(self._keep_up())
+                if record := self._attempt(names[0], passed_over):
+                    return record
+                if passed_over:
+                    raise UsageError(f"{upkeep.shown(self._project, names[0])} {passed_over[names[0]]}")
+                time.sleep(_POLL_SECONDS)
+        if names:
+            raise UsageError(f"{task} was not started: another worker took it, or this one was stopped")
+        return None
 
     def _reload(self) -> None:
         self._project = self._load()
