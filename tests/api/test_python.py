@@ -68,6 +68,22 @@ def test_a_proposal_from_python_waits_for_a_person_and_is_sent_once(program, pro
     assert receiver.bodies == [b"Hello"]
 
 
+@pytest.mark.parametrize(
+    ("reading", "verdict"), [("ticket.read_text()", ["waiting"]), ("", ["unverified", "unread_input"])]
+)
+def test_imagined_input_a_path_is_a_file_that_the_agent_has_to_open(program, project, receiver, reading, verdict):
+    project.write("ticket.txt", "Where is my order?")
+    source = f"""
+    import pathlib
+    ticket = pathlib.Path("ticket.txt")
+    {reading}
+    habeas.propose("send", body="Hello", input=ticket)
+    """
+    record = program.in_a_run(source, 'actions = ["send"]\ninputs = ["ticket.txt"]', receiver.action())
+    expect(record, *verdict)
+    assert project.json("show", record["proposals"][0]["id"])["input"]["text"] == "Where is my order?"
+
+
 def test_a_refused_proposal_raises_and_alone_there_is_none(program, receiver):
     source = """
     try:

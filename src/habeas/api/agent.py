@@ -72,7 +72,7 @@ def propose(
 ) -> Proposed:
     """Asks for one of the job's actions to be taken once the run has ended well. Raises HabeasError if refused.
 
-    `attach` names files, and `input` is what is being answered. It works only inside a run.
+    `attach` names files. `input` is what is being answered: a value, or a file as a Path. It works only inside a run.
     """
     if not inside_a_run():
         raise UsageError(
@@ -83,6 +83,8 @@ def propose(
     given = {"to": [to] if isinstance(to, str) else [*to], "confidence": confidence and float(confidence)}
     content = body.encode(errors="surrogateescape") if isinstance(body, str) else body
     paths = [os.fspath(path) for path in ([attach] if isinstance(attach, str | os.PathLike) else attach)]
-    if not isinstance(input, bytes | None):
+    if isinstance(input, os.PathLike):
+        input = os.path.abspath(os.fsdecode(input))
+    elif not isinstance(input, bytes | None):
         input = Description().text(input).encode(errors="replace")
     return msgspec.json.decode(request(pack_proposal(fields | given, content, None, paths, input)), type=Proposed)
