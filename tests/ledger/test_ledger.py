@@ -9,6 +9,8 @@ from harness import WORK, expect, needs
 
 from habeas.ledger import Ledger, schema
 
+pytestmark = pytest.mark.sqlite
+
 
 def edit(project, statement):
     with closing(sqlite3.connect(project.home / "ledger.sqlite3")) as database:

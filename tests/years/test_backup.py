@@ -54,9 +54,7 @@ def test_what_was_approved_in_the_backup_is_not_sent_again_after_a_restore(proje
     project.habeas("ledger", "restore", backup)
     project.habeas("watch", "--once")
     (pending,) = project.json("inbox")["proposals"]
-    assert (pending["id"], pending["state"]) == (proposal["id"], "pending") and "may have been sent" in pending[
-        "message"
-    ]
+    assert receiver.bodies == [b"Hello"] and pending["id"] == proposal and "may have been sent" in pending["message"]
 
 
 def test_a_backup_is_whole_while_another_process_writes(project, backup):

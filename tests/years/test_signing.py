@@ -3,11 +3,14 @@
 import base64
 import hashlib
 import json
+import re
+import subprocess
+import sys
 
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from google.protobuf.json_format import Parse
-from harness import REPORT, WORK, needs
+from harness import HERE, REPORT, WORK, needs
 from in_toto_attestation.v1 import statement_pb2
 from in_toto_attestation.v1.statement import Statement
 from securesystemslib.dsse import Envelope
@@ -35,6 +38,14 @@ def test_an_outside_library_verifies_a_run_whose_subjects_are_its_files(project)
     assert {one["name"]: one["digest"]["sha256"] for one in statement["subject"]} == files
     assert statement["predicate"]["verdict"] == "verified" and "private words" not in json.dumps(statement)
     assert project.habeas("ledger", "verify", "--head", statement["predicate"]["entry"]["hash"]).returncode == 0
+
+
+def test_the_manuals_verifier_works(project):
+    project.job(WORK)
+    project.write("run.intoto.json", project.habeas("ledger", "sign", project.run()["id"]).stdout)
+    project.write("habeas.pub", project.habeas("ledger", "key").stdout)
+    script = re.search(r"```python\n(.*?)```", (HERE.parent / "docs/ledger.md").read_text(), re.DOTALL)[1]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=project.dir) == b"verified\n"
 
 
 def test_a_failed_run_vouches_for_no_file_and_cannot_be_made_to_pass(project):

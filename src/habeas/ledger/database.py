@@ -85,10 +85,9 @@ class Ledger:
             self._store.rollback()
             raise
 
-    def write(self, work: Callable[[], T], again: bool = True) -> T:
-        """Does the work in a transaction, and `again` if a lost connection certainly undid it."""
-        once = self.transaction()(work)
-        return self.retried(once) if again else once()
+    def write(self, work: Callable[[], T]) -> T:
+        """Does the work in a transaction, and again if a lost connection certainly undid it."""
+        return self.retried(self.transaction()(work))
 
     def retried(self, work: Callable[[], T]) -> T:
         """The same, for work that has one transaction in it."""

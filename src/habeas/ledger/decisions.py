@@ -79,5 +79,6 @@ def at_entry(ledger: Ledger, seq: int, at: int) -> Decision:
     event = cast("DecisionLogged", event_at(ledger, seq))
     fields = msgspec.structs.asdict(event)
     stored = blobs.unless_pruned(ledger, fields.pop("texts"))
-    texts = msgspec.structs.asdict(msgspec.json.decode(stored or b"{}", type=_Texts)) | {"pruned": stored is None}
+    texts = msgspec.structs.asdict(msgspec.json.decode(stored or b"{}", type=_Texts))
+    texts["pruned"] = stored is None
     return Decision(id=fields.pop("decision"), at=time_at(at), witness=witness_of(event.outcome), **fields, **texts)

@@ -73,7 +73,7 @@ class ProposalView:
         """Why sending it all the same could deliver twice."""
         undelivered = self._proposal.state in ("withheld", "failed")
         other = proposals.on_same_occasion(self._ledger, self._proposal) if undelivered else None
-        return other and f"{other.id}, for the same slot or task, is {other.state}"
+        return f"{other.id}, for the same slot or task, is {other.state}" if other else None
 
     def line(self, paint: Paint) -> str:
         """Where it stands now."""

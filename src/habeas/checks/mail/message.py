@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from email import policy
 from email.message import EmailMessage
@@ -55,7 +56,12 @@ class Message:
         return ", ".join(str(policy.default.header_factory("text", self._raw(name))) for name in names).strip(", ")
 
     def addresses(self, *names: str) -> list[str]:
-        return [address.lower() for name in names for _, address in getaddresses([self._raw(name)]) if address]
+        found: list[str] = []
+        for name in names:
+            # Spam with hundreds of nested comments names nobody, and must not stop the search.
+            with suppress(RecursionError):
+                found += [address.lower() for _, address in getaddresses([self._raw(name)]) if address]
+        return found
 
     def ids(self, *names: str) -> set[str]:
         return {found for name in names for found in re.findall(r"<([^<>\s]+)>", self._raw(name))}
