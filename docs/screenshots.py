@@ -28,7 +28,7 @@ def main():
             address = next(line for line in demo.stdout if line.startswith("habeas is at")).split()[-1]
             password = demo.stdout.readline().split()[-1]
             with chromium() as browser:
-                page = browser.new_page(**PHONE, device_scale_factor=1.5)
+                page = browser.new_page(**PHONE | {"viewport": {"width": 390, "height": 902}}, device_scale_factor=1.5)
                 log_in(page, address, password)
                 save(page, "inbox.png")
                 page = browser.new_page(**DESKTOP | {"viewport": {"width": 960, "height": 790}}, color_scheme="dark")

@@ -6,7 +6,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from habeas.checks.opened import lacking_extra
 from habeas.cli.options import add_config, person, project_at_hand, refuse_inside_a_run
 from habeas.cli.watching import at_hand
 from habeas.config.alerts import page_problem
@@ -14,6 +13,7 @@ from habeas.incidents import last_good
 from habeas.ledger import Ledger
 from habeas.model.errors import UsageError
 from habeas.reports.terminal import complain
+from habeas.system.extras import lacking_extra
 from habeas.system.places import state_folder
 from habeas.web.access import Access
 

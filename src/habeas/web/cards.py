@@ -75,7 +75,7 @@ def _output(ledger: Ledger, record: Record, kept: Kept) -> Output:
 
 
 def _attached(ledger: Ledger, part: Part) -> Attached:
-    content, text = blobs.get(ledger, part.digest) if part.size <= _IMAGE_BYTES else b"", None
+    content, text = (part.size <= _IMAGE_BYTES and blobs.unless_pruned(ledger, part.digest)) or b"", None
     with suppress(UnicodeError):
         text = content.decode() if part.size <= _PREVIEW_BYTES and b"\0" not in content else None
     return Attached(part, text, bool(image_type(content)))
