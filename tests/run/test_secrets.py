@@ -1,13 +1,16 @@
 import json
 
 import pytest
+from cluster import execute
 from harness import REPORT, WORK, codes, expect
 
 KEY = "sk-live-8Zq4Lm2Xv9Rt6Yp1Kc3W"
 
 
 def stored(project):
-    return b"".join(path.read_bytes() for path in project.home.rglob("*") if path.is_file())
+    query = "SELECT content FROM blobs UNION ALL SELECT convert_to(body, 'UTF8') FROM events"
+    shared = [row[0] for row in execute(project.env["HABEAS_DB"], query)] if "HABEAS_DB" in project.env else []
+    return b"".join([*shared, *(path.read_bytes() for path in project.home.rglob("*") if path.is_file())])
 
 
 def test_wrong_account_an_unlisted_key_does_not_reach_the_agent(project):
