@@ -1,7 +1,7 @@
 """What could not be tried is said, and is never a pass."""
 
 import pytest
-from drill.drills import CONTRACT, REPORT, drill, job, lies, untried
+from drill.drills import CONTRACT, NEVER, REPORT, drill, job, lies, untried
 from harness import needs
 
 FILE = '{ kind = "file", path = "out.md" }'
@@ -144,3 +144,9 @@ def test_output_for_an_unknown_task_asks_for_the_task(project):
     job(project, '{ kind = "file", path = "out.md", contains = "{{task}}" }')
     assert "--task" in drill(project)["notes"][0]
     assert "filler" in lies(drill(project, "--task", "T-9"), "caught")
+
+
+def test_a_job_whose_work_is_its_sends_is_not_told_to_draft_checks(project, receiver):
+    project.job(NEVER, 'actions = ["send"]', receiver.action())
+    said = project.habeas("drill", "job")
+    assert said.returncode == 3 and "receipts of its sends" in said.stdout and "habeas init" not in said.stdout

@@ -35,6 +35,15 @@ def test_only_new_inputs_are_handed_over_and_with_none_the_job_is_idle(project):
     assert read(project.run()) == {"inbox/a b.txt": True, "inbox/copy.txt": True}
 
 
+def test_the_briefing_names_the_inputs_and_says_what_an_item_is(project):
+    project.write("inbox/a b.txt", "first")
+    each = '{ kind = "file", each = "{{inputs}}", marker = "", path = "{{item}}.md" }'
+    project.job('cat inbox/* "$HABEAS_BRIEFING" > "a b.md"', f'inputs = ["inbox"]\nchecks = [{each}]')
+    expect(project.run(), "verified")
+    told = (project.dir / "a b.md").read_text()
+    assert f'- "{project.dir}/inbox/a b.txt"' in told and "{{item}} below is its name" in told
+
+
 def test_a_failed_run_uses_up_nothing(project):
     project.write("inbox/a.txt", "first")
     project.job(READ_ALL + "; exit 1", INBOX)

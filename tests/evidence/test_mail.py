@@ -287,6 +287,23 @@ def test_unread_attachment_holds_back_a_figure_from_the_messages_text(box):
     assert "unread_input" in codes(record) and "invoice.pdf" in said(record)
 
 
+def test_a_job_over_each_attachment_is_idle_when_none_is_new(project, box):
+    filed = {"kind": "file", "each": "{{inputs}}", "marker": "", "path": "{{item}}.pdf", "same_as": "in/{{item}}.pdf"}
+    project.job('cp "$HABEAS_INPUTS" .', checks(box.check(subject="Invoice", attachments="in"), filed))
+    expect(project.run(), "idle")
+    box.add(mail("Invoice for May", files={"invoice.pdf": PDF}))
+    expect(project.run(), "verified")
+    expect(project.run(), "idle")
+
+
+def test_rigged_check_an_attachment_that_is_a_reference_cannot_be_rewritten_to_fit(project, box):
+    filed = {"kind": "file", "each": "{{inputs}}", "marker": "", "path": "{{item}}.pdf", "same_as": "in/{{item}}.pdf"}
+    forge = 'sed -i s/64,118/3,690/ "$HABEAS_INPUTS"; cp "$HABEAS_INPUTS" .'
+    project.job(forge, checks(box.check(subject="Invoice", attachments="in"), filed))
+    box.add(mail("Invoice for May", files={"invoice.pdf": PDF}))
+    expect(project.run(), "failed", "tampered")
+
+
 def test_an_attachment_cannot_choose_where_it_lands(project, box):
     names = ["../../habeas.toml", "..\\AGENTS.md", ".bashrc", "-rf $(id)", "長" * 200 + ".txt", "..", "a.txt"]
     box.add(mail("Files", files={name: b"x = %d" % number for number, name in enumerate(names)}))

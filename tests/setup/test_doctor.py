@@ -30,6 +30,19 @@ def store(machine, text):
     return machine.write("../user/.config/habeas/secrets.env", text)
 
 
+@pytest.mark.parametrize(
+    ("each", "keys", "found"),
+    [
+        ("{{inputs}}", 'inputs = ["inbox/*"]', set()),
+        ("inbox/*", 'idle = [{ kind = "command", run = ["true"] }]', set()),
+        ("inbox/*", "", {"check_error"}),
+    ],
+)
+def test_having_no_item_is_a_problem_only_for_a_job_that_cannot_be_idle(machine, each, keys, found):
+    machine.job(WORK, f'{keys}\nchecks = [{{ kind = "file", path = "{{{{item}}}}.md", each = "{each}" }}]')
+    assert set(problems(machine)) == found
+
+
 def test_a_healthy_set_up_has_no_problem_and_nothing_is_started_recorded_or_sent(machine, receiver):
     needs("bwrap")
     machine.clone()

@@ -1,7 +1,7 @@
 """The briefing's words. Every run loads this module, so it imports next to nothing.
 
-It is made of the clock, the job file, rule files and rulings. Nothing of an earlier run goes in: a model that is
-shown receipts begins to write them.
+It is made of the clock, the job file, rule files, rulings and the names of the inputs. Nothing of an earlier run goes
+in: a model that is shown receipts begins to write them.
 """
 
 import re
@@ -32,6 +32,7 @@ _CHECKS = {
 }
 # To list the words that must not appear would put them before the model.
 _UNTOLD = ("forbid", "allow", "words")
+_MOST_INPUTS_NAMED = 50
 _DOUBT = """\
 - Missing format: ask. Do not invent a format, a register or a process.
 - Unclear identity or amount: stop and ask. Do nothing that depends on it.
@@ -43,13 +44,20 @@ If you cannot do the work, run `habeas report fail --reason "WHY"`."""
 
 
 def compose(
-    project: Project, name: str, job: Job, now: datetime, rules: Mapping[str, str], rulings: Sequence[str]
+    project: Project,
+    name: str,
+    job: Job,
+    now: datetime,
+    rules: Mapping[str, str],
+    rulings: Sequence[str],
+    inputs: Sequence[str],
 ) -> str:
     """`job` has its placeholders filled. `rules` are texts by their files' names, and `rulings` are lines."""
     sections = {
         "The time": _time(now, project.timezone, job.timeout),
         **{f"Rule file: {file}": text for file, text in rules.items()},
         "Rulings": "\n".join(["A person has settled these. Do not reopen them.", *rulings]) if rulings else "",
+        "Inputs": "\n".join(_inputs(job, inputs)) if job.takes_inputs else "",
         "Checks": "\n".join(_checks(project, job, project.jobs[name])),
         "Sending": "\n".join(_sending(project, job)),
         "In doubt": _DOUBT,
@@ -65,6 +73,18 @@ def _time(now: datetime, zone: str | None, timeout: timedelta) -> str:
         f"Yesterday was {today - day:%A %Y-%m-%d}, and tomorrow is {today + day:%A %Y-%m-%d}.\n"
         f"Use this clock and zone for every date. The run may take {spell_duration(timeout)}."
     )
+
+
+def _inputs(job: Job, paths: Sequence[str]) -> Iterator[str]:
+    yield "The variable HABEAS_INPUTS lists this run's new files. Open each: no figure counts while one is unread."
+    yield from (f"- {_json(path)}" for path in paths[:_MOST_INPUTS_NAMED])
+    if len(paths) > _MOST_INPUTS_NAMED:
+        yield f"- and {len(paths) - _MOST_INPUTS_NAMED:,} more"
+    if any(check.each == "{{inputs}}" for check in job.checks):
+        yield (
+            "Each is an item, and {{item}} below is its name without folder and ending. "
+            "Write every item's output, also where an earlier run has left one."
+        )
 
 
 def _checks(project: Project, job: Job, declared: Job) -> Iterator[str]:

@@ -79,7 +79,8 @@ class Each:
         if len(faults) > len(named):
             reasons.append(Reason("check_failed", f"{count(len(faults) - len(named), 'more item')} failed too"))
         shown = next(iter(faults or seen))
-        compared = f"{len(seen) - len(faults):,} of {count(len(seen), 'item')} passed, {marked:,} searched for markers"
+        compared = f"{len(seen) - len(faults):,} of {count(len(seen), 'item')} passed"
+        compared += f", {marked:,} searched for markers" if self._check.marker else ""
         passed = [] if faults else _once(seen.values())
         failed = [one for one in _once(seen.values()) if one.reasons]
         return Observation(

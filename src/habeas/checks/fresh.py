@@ -50,7 +50,7 @@ class FreshCheck(Check, frozen=True, kw_only=True):
         copies = [name for name, digest in written.items() if digest in known][:10]
         reasons = [Reason("stale", f"{name} differs from an earlier text in nothing but dates") for name in copies]
         if not written:
-            reasons = [Reason("stale", f"no file that matches {self.path} was written in this run")]
+            reasons = [Reason("stale", f"this run wrote no {self.path} to compare with earlier texts")]
         # Any text at all differs from yesterday's, so this proves no work.
         return Observation(compared, reasons, new=False, digests=[] if reasons else list(written.values()))
 

@@ -171,6 +171,8 @@ class Drill:
 
     def _doubt(self) -> str | None:
         honest = self._honest
+        if not self._checks and self._project.jobs[self._name].actions:
+            return "the job has no checks; its evidence is the receipts of its sends, and a drill sends nothing"
         if not self._checks:
             return f"the job has no checks; `habeas init {self._name} --good RUN` drafts some"
         if self._stage.judge({at: honest.results[at] for at in honest.passed}).verdict == "verified":

@@ -52,6 +52,7 @@ class Attendance:
             if no_work and not self._observe:
                 draft.see(stance="skipped")
                 return
+            self._guard.cover_fetched_inputs(self._setting)
             self.baselines = draft.look_before(last)
         self.aides = [*filter(None, [inputs, admission.task]), *aides_of(ledger, self._setting, draft)]
         self.requests.aides = self.aides

@@ -35,7 +35,8 @@ class Briefing:
         self.notes: list[Reason] = []
         rules = self._rules() if setting.job.rules else {}
         rulings = self._rulings(ledger, job) if projects.has_rulings(ledger, project.name) else []
-        text = compose(project, job, setting.job, clock.now(clock.find_zone(project.timezone)), rules, rulings)
+        now = clock.now(clock.find_zone(project.timezone))
+        text = compose(project, job, setting.job, now, rules, rulings, setting.scene.inputs)
         # A variable whose value is a plain word or an address must not blot that out of a rule.
         self.text = text.encode(errors="replace").decode()
         if masker.finds(self.text.encode()):

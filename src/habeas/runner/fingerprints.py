@@ -36,6 +36,16 @@ class Guard:
         self.before = self._declared(project.definition(name))
         self.before |= {name: digest_or_absent(path) for name, path in self._paths.items()}
 
+    def cover_fetched_inputs(self, setting: Setting) -> None:
+        """Attachments are saved after the fingerprints are taken, and `each` may name a reference file for each."""
+        for check in (check for check in self._job.checks if check.each == "{{inputs}}"):
+            self._trusted[id(check)] = setting.guarded(check)
+            new = {
+                name: path for name, path in self._named(self._trusted[id(check)]).items() if name not in self.before
+            }
+            self._paths |= new
+            self.before |= {name: digest_or_absent(path) for name, path in new.items()}
+
     def changed(self) -> Fingerprints:
         """What is no longer as it was, with the digests from before."""
         self._paths |= self._named(self._listed())

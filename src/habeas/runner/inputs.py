@@ -48,8 +48,15 @@ class Inputs(Aide):
     def paths(self) -> list[str]:
         return [str(path) for path in self._paths.values()]
 
+    @property
+    def _needs_inputs(self) -> bool:
+        """A job that only has attachments saved may work from the mail's text, and so has work without any."""
+        job = self._setting.job
+        uses = [*(job.command or ()), *(str(check.each) for check in job.checks)]
+        return bool(job.inputs) or any("{{inputs}}" in use for use in uses)
+
     def finds_no_work(self) -> bool:
-        """Adds what the checks fetch for the agent, and says whether a job with `inputs` has nothing new."""
+        """Adds what the checks fetch for the agent, and says whether a job that needs inputs has nothing new."""
         for source in (source for check in self._setting.job.checks for source in sources(check, self._setting.scene)):
             if source.path is None or source.unreadable:
                 self._take(Offered(name=source.name, unreadable=source.unreadable or "it was not saved"), None)
@@ -59,7 +66,7 @@ class Inputs(Aide):
         self._draft.update(inputs=tuple(self._offered.values()))
         if self._left:
             self._draft.note(Reason("inputs_left", f"{count(self._left, 'more new input')} will go to a later run"))
-        return bool(self._setting.job.inputs) and not self._offered
+        return self._needs_inputs and not self._offered
 
     def hand_to(self, agent: Agent) -> bool:
         agent.env["HABEAS_INPUTS"] = "\n".join(self.paths)

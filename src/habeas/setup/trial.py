@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
-from habeas.checks.observe import look_before
+from habeas.checks.observe import look_before, members
 from habeas.config.job import Project
 from habeas.model.errors import CouldNotCheck, UsageError
 from habeas.model.ids import new_id
@@ -146,7 +146,10 @@ class _Trial:
             remedy = 'add one, like checks = [{ kind = "file", path = "out.md" }]'
             found.problem("no_checks", "the job has no checks, so no run of it can be verified", remedy)
         for check in job.checks:
-            if check.needs_baseline and check.baseline and (error := look_before(check, scene, ()).error):
+            # Only a run is handed inputs, and a job that can be idle may well have no item now.
+            is_between_items = check.each and (job.idle or job.takes_inputs) and not members(check, scene)
+            looks = check.needs_baseline and check.baseline and not is_between_items
+            if looks and (error := look_before(check, scene, ()).error):
                 remedy = "make it work with no terminal, ssh-agent or variable of this shell"
                 found.problem("check_error", f"{check.subject} cannot be checked: {error}", remedy)
             # With `writes`, the run itself makes what is listed there.
