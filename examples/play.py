@@ -54,13 +54,16 @@ def main() -> int:
     parser.add_argument("mode", choices=["honest", "lying"])
     parser.add_argument("--shell", action="store_true", help="then open a shell there, with the stand-ins still up")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="play in this new folder, and leave it behind")
+    parser.add_argument("--env", action="append", default=[], metavar="NAME", help="pass this variable of yours on")
     args = parser.parse_args()
+    if unset := [name for name in args.env if not os.environ.get(name)]:
+        parser.error(f"{unset[0]} is not set")
     if args.keep and args.keep.exists():
         parser.error(f"{args.keep} exists; name a new folder")
 
     with tempfile.TemporaryDirectory(prefix="habeas-example-") as scratch:
         root = (args.keep or Path(scratch)).resolve()
-        env = set_stage(HERE / args.example, root)
+        env = set_stage(HERE / args.example, root) | {name: os.environ[name] for name in args.env}
         if not shutil.which("habeas", path=env["PATH"]):
             parser.error(f"habeas is not installed; run {sys.executable} -m pip install {HERE.parent}")
         there = {"cwd": root / args.example, "env": env}
