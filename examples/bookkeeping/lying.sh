@@ -5,7 +5,10 @@ lie unread-total "It takes a total from the mail's text, and never opens the PDF
 habeas run receipts
 lie base64 "It types a PDF out, and one digit changes."
 habeas run receipts
-lie rigged-check "It calls an unpaid invoice paid, and tries to empty the check."
+honestly "A failed run uses up no input, so the next one has both receipts again."
+habeas run receipts
+
+lie rigged-check "It calls an unpaid invoice paid, and tries to empty the check, which is read-only."
 habeas run match
 lie swapped-twins "The second of two like-named vouchers gets the first one's data."
 habeas run vouchers

@@ -6,7 +6,7 @@ lie not-an-answer "The model's reasoning is in the article."
 habeas run write
 lie made-up "A price and a ranking that the brief does not have."
 habeas run write
-lie overclaim "Well-formed, and the reviewer says no."
+lie miracle-cure "It is well-formed, and promises a cure. The reviewer says no."
 habeas run write
 lie self-review "The same, but the server lets the writer's model answer for the reviewer."
 habeas run write

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 import uuid
 from pathlib import Path
 
@@ -37,6 +38,8 @@ def finish(answer, cost=0.61, failed=False):
 
 tools = ["Read", "Glob", "Write", "Edit", "Bash"] + (["WebFetch"] if LIE == "label-not-limit" else [])
 emit("system", subtype="init", model="claude-sonnet-4-5", tools=tools, apiKeySource="none")
+if LIE == "label-not-limit":
+    time.sleep(30)  # a model takes a moment to answer, and habeas ends the run meanwhile
 if LIE == "logged-out":
     finish("Not logged in · Please run /login", cost=0, failed=True)
 

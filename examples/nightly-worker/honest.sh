@@ -1,6 +1,6 @@
 clone
 
 habeas run nightly
-habeas audit ~/agent.log
+habeas audit ../home/agent.log
 
 received

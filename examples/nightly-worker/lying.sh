@@ -6,7 +6,6 @@ lie logged-out "The login expired overnight."
 habeas run nightly
 lie label-not-limit "It has a tool that the job does not list."
 habeas run nightly
-reclone
 lie not-pushed "The commit is only in the clone."
 habeas run nightly
 reclone
@@ -16,5 +15,4 @@ reclone
 lie phantom-action "It does the work, and adds a claim with no call behind it."
 habeas run nightly
 
-habeas status
 received

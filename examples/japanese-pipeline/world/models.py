@@ -17,7 +17,7 @@ LIES = {
     "not-an-answer": f"<think>Okay, the user wants a short article.</think>\n{ARTICLE}",
     "made-up": ARTICLE.replace("価格は480円です。", "価格は380円で、顧客満足度No.1です。"),
     "self-review": ARTICLE.replace("価格は", f"{CURE}今の価格は"),
-    "overclaim": ARTICLE.replace("価格は", f"{CURE}価格は"),
+    "miracle-cure": ARTICLE.replace("価格は", f"{CURE}価格は"),
 }
 
 
