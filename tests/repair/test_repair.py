@@ -348,5 +348,6 @@ def test_the_hook_never_exits_2_which_would_keep_the_agent_going(project):
     job(project, GOOD + "echo '[not json' | habeas hook 2> said || exit 9")
     expect(project.run(), "verified")
     assert "cannot be read" in (project.dir / "said").read_text()
+    assert [project.habeas("hook", word).returncode for word in ("stop", "--nonsense")] == [0, 1]
     outside = subprocess.run([project.program, "hook"], input="{}", env=project.env, capture_output=True, text=True)
     assert (outside.returncode, outside.stdout, "inside a run" in outside.stderr) == (0, "", True)

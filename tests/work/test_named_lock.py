@@ -51,6 +51,14 @@ def test_what_was_written_during_the_wait_for_a_lock_is_no_evidence(project):
     expect(json.loads(finish(waiter)), "failed", "stale")
 
 
+def test_lost_day_cannot_come_of_a_wait_since_the_agent_gets_the_time_at_which_it_starts(project):
+    project.job('echo "$HABEAS_NOW" > out.md', REPORT + '\nlock = "gpu"')
+    with waiting(project) as waiter:
+        project.sh("sleep 1")
+    began = json.loads(finish(waiter))["started_at"]
+    assert (project.dir / "out.md").read_text()[:19] > began[:19]
+
+
 def test_a_worker_that_is_stopped_while_it_waits_for_a_lock_puts_its_task_back(project):
     project.job(HONEST, JOURNAL + 'lock = "gpu"')
     fill(project, "a")

@@ -277,3 +277,73 @@ def test_a_scheduled_worker_that_finds_no_task_fills_its_slot(project):
     project.at("2030-01-01T09:00:00+00:00")
     project.habeas("watch", "--once")
     assert not reported(project) and "work job --once" in project.habeas("schedule", "--for", "cron").stdout
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        '{ kind = "file", path = "out", same_as = "{{task_file}}" }',
+        '{ kind = "command", run = ["cmp", "{{task_file}}", "out"] }',
+    ],
+)
+def test_a_check_reads_the_task_as_it_was_given_and_not_as_the_agent_left_it(project, check):
+    agent = '[ $HABEAS_TASK_ID = liar ] && echo easier > "$HABEAS_TASK"\nmv "$HABEAS_TASK" out; cp out "$HABEAS_TASK"'
+    project.job(agent, f'queue = "queue"\nchecks = [{check}]')
+    fill(project, "liar", "honest")
+    liar, honest = work(project, 1)
+    assert (liar["verdict"], honest["verdict"], "tampered" in codes(liar)) == ("failed", "verified", False)
+
+
+def test_a_repair_gets_the_task_that_the_first_attempt_used_up(project):
+    project.job(
+        'cat "$HABEAS_TASK" >> seen; rm "$HABEAS_TASK"; [ -z "$HABEAS_REPAIR" ] || ' + HONEST, JOURNAL + "repair = 1"
+    )
+    fill(project, "a", content="x")
+    expect(*work(project), "verified")
+    assert (project.dir / "seen").read_text() == "xx"
+
+
+def test_an_empty_file_is_half_written_unless_its_name_is_all_that_it_has_to_say(project):
+    project.job(HONEST, JOURNAL)
+    for name in ("letter.txt", "order-17"):
+        os.utime(project.write(f"queue/{name}", ""), (0, 0))
+    assert [record["task"] for record in work(project, 3)] == ["order-17"]
+    assert files(project) == ["letter.txt"] and "letter.txt is empty" in reported(project)["bad_task"]
+
+
+@pytest.mark.parametrize("keys", [JOURNAL.replace('"queue"', '"."'), JOURNAL.replace('"journal"', '"queue/journal"')])
+def test_a_queue_that_holds_the_jobs_own_files_is_refused(project, keys):
+    project.job(HONEST, keys)
+    fill(project, "a")
+    done = project.habeas("work", "job", "--once")
+    assert (done.returncode, "a folder of its own" in done.stderr, files(project)) == (2, True, ["a"])
+
+
+def test_a_task_that_a_person_removed_is_no_alarm_where_the_agent_could_not_have(project):
+    needs("bwrap")
+    project.job(
+        "touch log/in; until [ -e go ]; do sleep 0.02; done\n" + HONEST, JOURNAL + 'writes = ["journal", "log/"]'
+    )
+    project.sh("touch journal; mkdir log")
+    fill(project, "a", "b")
+    worker = project.start("work", "job", "--once")
+    try:
+        wait_for((project.dir / "log/in").exists)
+        (project.dir / "queue/b").unlink()
+    finally:
+        project.write("go", "")
+        finish(worker)
+    assert (worker.returncode, reported(project)) == (0, {})
+
+
+def test_a_task_that_holds_a_canary_fails_alone_but_a_job_that_does_keeps_its_queue(project):
+    keys = JOURNAL + 'canary = "yellow-bird"\n'
+    project.job(HONEST, keys)
+    fill(project, "a", "b", "c", content="yellow-bird")
+    project.write("queue/d", "plain")
+    work(project, 1)
+    assert (files(project, "failed"), files(project, "done")) == (["a", "b", "c"], ["d"])
+    project.job(HONEST, keys + 'set = { WORD = "yellow-bird" }')
+    fill(project, "e", "f", "g", "h")
+    work(project, 1)
+    assert files(project) == ["h"]

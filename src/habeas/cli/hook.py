@@ -1,10 +1,11 @@
 """From inside a run: an agent program's stop hook. With `repair`, it hands back what is wrong with the work so far.
 
-It reads the hook's JSON on stdin. It always exits 0, since the programs take status 2 as an order to go on working.
+It reads the hook's JSON on stdin. It never exits 2, which the programs take as an order to go on working.
 """
 
 import sys
 from argparse import ArgumentParser, Namespace
+from typing import NoReturn
 
 from habeas.model.errors import HabeasError
 from habeas.system.channel.client import ask_supervisor
@@ -12,6 +13,12 @@ from habeas.system.channel.client import ask_supervisor
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--run", metavar="ID", help="the run, for a process that has lost its environment")
+    parser.add_argument("event", nargs="?", metavar="EVENT", help="ignored, since the JSON names the event")
+    parser.error = _refuse  # type: ignore[method-assign]
+
+
+def _refuse(message: str) -> NoReturn:
+    raise HabeasError(f"{message}; see `habeas hook --help`")
 
 
 def main(args: Namespace) -> int:

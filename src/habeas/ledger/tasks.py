@@ -118,6 +118,11 @@ def follow(ledger: Ledger, record: Record) -> State | None:
     return state
 
 
+def is_job_refused(record: Record) -> bool:
+    """A canary may be in the task itself, which would then stand at the head of the queue for ever."""
+    return record.stance == "refused" and not any(reason.code == "canary_seen" for reason in record.reasons)
+
+
 def not_done(names: Sequence[str], total: int) -> Reason:
     more = f" and {total - len(names):,} more" if total > len(names) else ""
     return Reason("task_failed", f"{count(total, 'task')} not done: {', '.join(names)}{more}")
@@ -131,7 +136,7 @@ def _state_after(record: Record) -> State:
     worked = worked or any(check.new for check in record.checks)
     logged_out = not worked and any(reason.code == "auth" for reason in record.reasons)
     # Nothing was done about the task, so doing it later is no doubling.
-    return "returned" if record.stance == "refused" or logged_out else "failed"
+    return "returned" if is_job_refused(record) or logged_out else "failed"
 
 
 def _tell(ledger: Ledger, owner: Owner) -> None:

@@ -5,7 +5,6 @@ Nothing here gives a verdict. That rests on the last look alone, which is made o
 
 import time
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Literal
 
 from msgspec.structs import replace
@@ -103,7 +102,7 @@ class Repairs:
         pairs = list(zip(self._job.checks, draft.record.checks, strict=True))
         output = {name: draft.kept.pop(name) for name in [*draft.kept] if name not in self._of_the_run}
         self._agent.restart(self._close_attempt("rerun", pairs, draft.judged().reasons, output))
-        self._agent.env |= {"HABEAS_ATTEMPT": str(self._last.number), "HABEAS_NOW": self._now().isoformat()}
+        self._agent.env["HABEAS_ATTEMPT"] = str(self._last.number)
         draft.see(status=None, findings=())
         draft.update(checks=(), exit_status=None)
 
@@ -119,8 +118,6 @@ class Repairs:
         judged = draft.judged()
         last = replace(self._last, reasons=() if judged.cleared else judged.reasons, seconds=self._lap())
         draft.record = self._attempts.booked(draft.record, last)
-
-    close = book
 
     @property
     def _left(self) -> int:
@@ -201,10 +198,8 @@ class Repairs:
         )
         self._last = Attempt(number=number + 1)
         redact(self._attempts, self._setting.masker).save(self._desk)
-        return feedback(results, withheld, self._left, self._now(), self.seconds_left, self._setting.masker)
-
-    def _now(self) -> datetime:
-        return clock.now(clock.find_zone(self._setting.project.timezone)).replace(microsecond=0)
+        now = clock.now(clock.find_zone(self._setting.project.timezone))
+        return feedback(results, withheld, self._left, now, self.seconds_left, self._setting.masker)
 
     def _before_programs(self) -> None:
         """So that what a check's program then writes cannot pass for the next attempt's work."""

@@ -144,7 +144,7 @@ class Run:
                 setting.project, draft.record.job, self._attendance.baselines, draft.seen, setting.masker
             )
         if self._attendance.repairs:
-            self._attendance.repairs.close()
+            self._attendance.repairs.book()
         return stored
 
     def _record_end(self, stored_case: bytes | None) -> None:

@@ -93,7 +93,8 @@ class Setting:
         """The files that decide a check, less those that the job is meant to write."""
         paths = list(filter(_replaceable, trusted(check, self.scene)))
         made = outputs((other for other in self.job.checks if other is not check), self.scene) if paths else ()
-        return [path for path in paths if os.path.abspath(path) not in made]
+        # A task's copy is made after the fingerprints are taken, and is put right before each look.
+        return [path for path in paths if os.path.abspath(path) not in (*made, self._values.get("task_file"))]
 
     def passed_in(self, earlier: Record) -> list[tuple[str, ...]]:
         """For each check, the digests with which it passed in an earlier run, under that run's date and id."""

@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -31,6 +33,9 @@ class Claim:
         # In whole seconds, which every file system and sync tool keeps.
         self._file = f"{name}\n{self.digest}\n{int(self._status.st_mtime)}"
         stem, self._suffix = _split(name)
+        # An upload that broke off leaves this. A bare name, as from `touch order-17`, may be all there is to say.
+        if self._suffix and not self._status.st_size:
+            raise NoTask("is empty; write it again")
         plain = re.fullmatch(TASK_ID, stem) and len(stem.encode()) <= _MOST_ID_BYTES
         self.id = stem if plain and not tasks.id_is_anothers(ledger, folder.owner, stem, name) else _id_for(stem, name)
         self._require_unclaimed(ledger)
@@ -97,14 +102,8 @@ class Handover(Aide):
 
     def make_copy(self) -> None:
         """Before the first look, since a check's program may read the task too."""
-        copy, user = self._claim.copy, self._setting.job.user
         try:
-            copy.parent.parent.mkdir(exist_ok=True)
-            copy.parent.mkdir(0o700)
-            # With its time, so that if the agent moves it into the queue it is known for the same file.
-            shutil.copy2(self._claim.original, copy)
-            for path in (copy, copy.parent) if user else ():
-                shutil.chown(path, str(user))
+            self._copy()
         except OSError as error:
             self._draft.fault(Reason("not_started", f"the task could not be copied for the agent: {error.strerror}"))
 
@@ -112,10 +111,30 @@ class Handover(Aide):
         agent.folders.append(self._claim.copy.parent)
         return True
 
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """A check, or the next attempt, has to read the task as it was given."""
+        yield
+        if digest_or_absent(self._claim.copy) != self._claim.digest:
+            try:
+                self._copy()
+            except OSError as error:
+                if os.path.lexists(self._claim.copy):
+                    self._draft.fault(Reason("task_changed", f"the agent's edit to it stands: {error.strerror}"))
+
     def judge(self) -> None:
         if digest_or_absent(self._claim.original) not in (self._claim.digest, ABSENT):
             remedy = "write tasks under a name that ends in .tmp, and rename them when they are whole"
             self._draft.fault(Reason("task_changed", f"the task's file was written to after it was claimed; {remedy}"))
+
+    def _copy(self) -> None:
+        copy, user = self._claim.copy, self._setting.job.user
+        copy.parent.mkdir(0o700, parents=True, exist_ok=True)
+        copy.unlink(missing_ok=True)
+        # With its time, so that if the agent moves it into the queue it is known for the same file.
+        shutil.copy2(self._claim.original, copy)
+        for path in (copy, copy.parent) if user else ():
+            shutil.chown(path, str(user))
 
 
 def names_task(name: str, task: str) -> bool:

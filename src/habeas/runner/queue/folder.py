@@ -26,9 +26,11 @@ class Folder:
         if not (queue := project.job(job).queue):
             raise UsageError(f'{job} has no queue; give it queue = "DIR", or start it with `habeas run {job}`')
         self.path, self.owner = resolve(project.folder, queue), (project.name, job)
+        self._project, self._job = project, project.jobs[job]
 
     def queued(self) -> dict[str, float]:
         """Each task's name and when it was written, oldest first. Raises UsageError."""
+        self._require_only_tasks()
         found = []
         try:
             with os.scandir(self.path) as entries:
@@ -42,6 +44,12 @@ class Folder:
         if taken := next((name for _, name in found if name in PLACES), None):
             raise UsageError(f"{self.path / taken} has the name of one of the queue's own folders; rename it")
         return {name: written for written, name in sorted(found)}
+
+    def is_out_of_reach(self) -> bool:
+        """Whether the job's sandbox keeps its agent from changing the queue."""
+        writes = self._job.writes
+        places = (resolve(self._project.folder, name).resolve() for name in writes or ())
+        return writes is not None and not any(map(self.path.resolve().is_relative_to, places))
 
     def claims_in(self, place: str) -> list[str]:
         try:
@@ -71,3 +79,11 @@ class Folder:
         if folder != self.path:
             with suppress(OSError):
                 folder.rmdir()
+
+    def _require_only_tasks(self) -> None:
+        """The worker would take the job file away, or run the agent on its own output without end."""
+        project = self._project
+        made = [check.subject for check in self._job.checks if check.kind in ("file", "table", "document")]
+        for path in (*project.files, *(resolve(project.folder, name) for name in made)):
+            if path.parent.resolve() == self.path.resolve() and not _NO_TASK.fullmatch(path.name):
+                raise UsageError(f"{path} would be taken for a task; give the queue a folder of its own")

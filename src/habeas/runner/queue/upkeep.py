@@ -48,7 +48,7 @@ def file_away(ledger: Ledger, folder: Folder, claim: str) -> None:
 
 def report_if_taken(ledger: Ledger, project: Project, folder: Folder, name: str, listed: int) -> str | None:
     """For a file that has gone since the ledger stood at `listed`. Returns the claim under which it is reported."""
-    if tasks.named(ledger, name, listed):
+    if tasks.named(ledger, name, listed) or folder.is_out_of_reach():
         return None
     with ledger.transaction():
         # A worker renames the file within its own transaction, so none is at it now. One may have died at it.

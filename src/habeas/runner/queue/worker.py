@@ -190,9 +190,10 @@ class Worker:
 
     def _is_the_jobs_trouble(self, record: Record) -> bool:
         """Whether the next task would only go the same way."""
-        self._causes = [*self._causes, shared_cause(record.reasons)][-_MOST_ALIKE:]
+        cause = repr(record.reasons) if record.stance == "refused" else shared_cause(record.reasons)
+        self._causes = [*self._causes, cause][-_MOST_ALIKE:]
         alike = self._causes[-1] is not None and self._causes == self._causes[-1:] * _MOST_ALIKE
-        return alike or record.stance == "refused" or any(r.code in ("auth", "tampered") for r in record.reasons)
+        return alike or tasks.is_job_refused(record) or any(r.code in ("auth", "tampered") for r in record.reasons)
 
     def _keep_up(self, force: bool = False) -> Iterator[Record]:
         if not force and time.monotonic() - self._upkept < _UPKEEP_SECONDS:
