@@ -45,7 +45,7 @@ class Play:
         self.printed = done.stdout
         assert done.returncode == 0 and "Traceback" not in self.printed, self.printed
         assert list(home.iterdir()) == []
-        self.runs = sorted(json.loads(listed.read_text("utf-8")), key=lambda run: run["started_at"])
+        self.runs = sorted(json.loads(listed.read_text("utf-8"))["runs"], key=lambda run: run["started_at"])
 
         printed = iter(steady(self.printed).splitlines())
         for shown in filter(None, steady(block[2]).splitlines()):
