@@ -16,6 +16,7 @@ from habeas.model.ids import new_id
 from habeas.model.reasons import listed
 from habeas.model.record import Record
 from habeas.runner.environment import withheld
+from habeas.runner.queue.folder import Folder
 from habeas.runner.run import Run
 from habeas.runner.setting import Setting
 from habeas.setup.diagnosis import Diagnosis
@@ -85,15 +86,18 @@ class _Trial:
         now = clock.now(clock.find_zone(project.timezone))
         # A scheduler gives no task, but whatever starts a job with no schedule may.
         task = None if project.jobs[name].schedule and not project.jobs[name].queue else "doctor"
+        # The queue may hold no task now, and every account can read this.
+        task_file = os.devnull if project.jobs[name].queue else None
         if project.jobs[name].command:
             # Making one starts and records nothing, and refuses all that a run does.
-            Run(project, name, task=task)
+            Run(project, name, task=task, task_file=task_file)
         record = Record(
             id=new_id("run"),
             job=name,
             project=project.name,
             mode="enforce",
             task=task,
+            task_file=task_file,
             date=f"{now:%F}",
             started_at=now,
         )
@@ -140,6 +144,11 @@ class _Trial:
 
     def _files(self) -> None:
         job, scene, found = self._job, self._scene, self._found
+        if job.queue:
+            try:
+                Folder(self._project, found.subject).queued()
+            except UsageError as error:
+                found.problem("no_folder", *explained(str(error)))
         if job.stdin and not scene.path(job.stdin).exists():
             self._lacks(job.stdin, "its `stdin`", self._project.jobs[self._found.subject].stdin != job.stdin)
         if job.command and not job.checks and not job.actions:
