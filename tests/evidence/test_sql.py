@@ -1,20 +1,13 @@
-import glob
-import os
-import shutil
-import socket
 import sqlite3
-import subprocess
 import sys
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import psycopg
 import pytest
+from cluster import PASSWORD
 from evidence.made import said
-from harness import expect, needs
+from harness import expect
 
-PASSWORD = "correct-horse-battery"
 AGENT = """import os, sqlite3, sys
 if dsn := os.environ.get("AGENT_DSN"):
     import psycopg
@@ -24,31 +17,9 @@ else:
 """
 
 
-@pytest.fixture(scope="module")
-def server():
-    # Debian keeps the server's programs off PATH.
-    initdb = shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default="initdb")
-    needs(initdb)
-    # PostgreSQL refuses to run as root, and another account cannot enter pytest's folders.
-    account = {"user": "nobody"} if os.getuid() == 0 else {}
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
-        Path(folder, "password").write_text(PASSWORD)
-        if account:
-            shutil.chown(folder, **account)
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
-
-        def call(program, *arguments):
-            argv = [Path(initdb).resolve().with_name(program), "-D", "data", *arguments]
-            subprocess.run(argv, cwd=folder, check=True, stdout=subprocess.DEVNULL, **account)
-
-        call("initdb", "-U", "books", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N")
-        call("pg_ctl", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "start")
-        try:
-            yield f"postgresql://books:{PASSWORD}@127.0.0.1:{port}/postgres"
-        finally:
-            call("pg_ctl", "-w", "-m", "immediate", "stop")
+@pytest.fixture
+def server(cluster):
+    return cluster.url()
 
 
 class Books:
