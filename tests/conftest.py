@@ -6,6 +6,7 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("harness")
 
+from accounts import account  # noqa: E402, F401
 from cluster import cluster  # noqa: E402, F401
 from harness import project, receiver  # noqa: E402, F401
 
