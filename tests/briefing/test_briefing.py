@@ -49,6 +49,14 @@ def test_dead_pointer_a_name_survives_an_update_a_move_and_an_editors_leftovers(
     assert b"\nBill in euros.\nAlways.\n" in (project.dir / "told.md").read_bytes() and "yen" not in told(project)
 
 
+@pytest.mark.parametrize("name", ["billing.md", "rules/billing.md", "./rules/billing"])
+def test_a_rule_may_be_named_by_its_path(project, name):
+    project.job(AGENT, RULES.replace("billing", name))
+    project.write("rules/billing.md", "Bill in yen.")
+    expect(project.run(), "verified")
+    assert "Bill in yen." in told(project)
+
+
 def test_an_observed_run_starts_in_spite_of_a_dead_name(project):
     project.job(AGENT, RULES)
     expect(project.json("run", "--observe", "job"), "failed", "rule_missing")

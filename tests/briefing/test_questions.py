@@ -145,6 +145,15 @@ def test_no_secret_is_kept_in_a_question_or_a_ruling(project):
     project.habeas("ruling", "add", "Never print correct-horse-battery")
     exported = project.habeas("ledger", "export").stdout
     assert "horse" not in exported and exported.count("[masked SHOP]") >= 4
+    assert wording_of("Is correct-horse-battery the key?") not in exported
+    assert project.json("ask", "is correct-horse-battery the key")["state"] == "settled"
+
+
+def test_the_digest_says_that_a_question_for_no_one_job_is_the_projects(project):
+    project.job(WORK, rest='[jobs.other]\ncommand = ["true"]')
+    project.habeas("ask", "Which", "format?")
+    assert "WAITING the project: awaiting_answer" in project.habeas("digest").stdout
+    assert inbox(project)[0]["text"] == "Which format?"
 
 
 @pytest.mark.parametrize(

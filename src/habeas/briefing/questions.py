@@ -1,8 +1,7 @@
 """Asking and answering. An open question is an incident, which is how it reaches `status`, `digest` and the alerts."""
 
 from habeas.briefing.projects import project_named
-from habeas.briefing.rulings import LONGEST_QUESTION, enter
-from habeas.briefing.wording import fit_to_keep, wording_of
+from habeas.briefing.rulings import as_kept, enter
 from habeas.ledger import Ledger, blobs, incidents, rulings
 from habeas.ledger.chain import append
 from habeas.ledger.events.rulings import Asked, Dismissed
@@ -24,8 +23,8 @@ class TooManyQuestions(HabeasError):
 
 def ask(ledger: Ledger, project: str, job: str, run: str | None, text: str, masker: Masker) -> Reply:
     """Only a question that is neither settled nor open writes anything."""
-    text, wording = fit_to_keep(text, "question", LONGEST_QUESTION, masker), wording_of(text)
     with ledger.transaction():
+        text, wording = as_kept(ledger, text, masker)
         if found := rulings.settling(ledger, project, job, wording):
             ruling, answered = found
             return Reply(id=answered or ruling.id, state="settled", ruling=ruling, message=_SETTLED)

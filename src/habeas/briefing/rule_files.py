@@ -1,6 +1,7 @@
 """Rule files, found by name. A name survives every update of its file, where an id or a path does not."""
 
 import os
+import posixpath
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
@@ -37,7 +38,10 @@ class RuleFiles:
                 self._by_name.setdefault(name, []).append(file)
 
     def matches(self, name: str) -> list[str]:
-        return self._by_name.get(_folded(name), [])
+        """Other paths in a job file start from its folder, so a name may too."""
+        path = posixpath.normpath(_folded(name))
+        inside = path.removeprefix(f"{posixpath.normpath(_folded(self._shown))}/")
+        return self._by_name.get(path) or self._by_name.get(inside, [])
 
     def paths(self, names: Iterable[str]) -> list[Path]:
         return [self.folder / file for name in names for file in self.matches(name)]

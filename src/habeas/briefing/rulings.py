@@ -1,11 +1,12 @@
 """Making, withdrawing and searching rulings. A ruling is never edited: it is withdrawn, and another is made."""
 
+import hashlib
 from itertools import islice
 
 from habeas.briefing.projects import masker_of, project_named
 from habeas.briefing.wording import fit_to_keep, narrow, wording_of
 from habeas.config.job import Project
-from habeas.ledger import Ledger, blobs, incidents, rulings
+from habeas.ledger import Ledger, blobs, incidents, keys, rulings
 from habeas.ledger.chain import append
 from habeas.ledger.events.rulings import Ruled, Withdrawn
 from habeas.model.errors import HabeasError
@@ -13,8 +14,9 @@ from habeas.model.ids import new_id
 from habeas.model.reasons import excerpt
 from habeas.model.rulings import Question, Ruling
 from habeas.system import clock
+from habeas.system.masking import Masker
 
-LONGEST_QUESTION = LONGEST_RULING = 4000
+_LONGEST_QUESTION = _LONGEST_RULING = 4000
 _MOST_FOUND = 20
 
 
@@ -33,13 +35,13 @@ def enter(
     The same ruling again is that ruling. Another one on the same question raises HabeasError.
     """
     masker = masker_of(project)
-    text, wording, answers = fit_to_keep(text, "ruling", LONGEST_RULING, masker), None, {}
-    if isinstance(question, Question):
-        answers, wording = {question.id: question.job}, rulings.wording(ledger, question.id)
-        question = question.text
-    elif question is not None:
-        question, wording = fit_to_keep(question, "question", LONGEST_QUESTION, masker), wording_of(question)
+    text, wording, answers = fit_to_keep(text, "ruling", _LONGEST_RULING, masker), None, {}
     with ledger.transaction():
+        if isinstance(question, Question):
+            answers, wording = {question.id: question.job}, rulings.wording(ledger, question.id)
+            question = question.text
+        elif question is not None:
+            question, wording = as_kept(ledger, question, masker)
         if wording:
             found = rulings.settling(ledger, project.name, job, wording)
             if found and (earlier := found[0]).job == job:
@@ -67,6 +69,15 @@ def enter(
             if incident := incidents.find(ledger, project.name, asker, id):
                 incidents.close(ledger, incident)
     return rulings.ruling(ledger, event.ruling)
+
+
+def as_kept(ledger: Ledger, question: str, masker: Masker) -> tuple[str, str]:
+    """Its masked text and its wording. Call it in a transaction. Raises UsageError."""
+    text, wording = fit_to_keep(question, "question", _LONGEST_QUESTION, masker), wording_of(question)
+    if masker.text(question) != question:
+        # Beside the masked text, a plain digest would let a reader of the ledger try guesses at the secret.
+        wording = hashlib.blake2b(wording.encode(), key=keys.ensure(ledger, keys.SEAL), digest_size=32).hexdigest()
+    return text, wording
 
 
 def withdraw(ledger: Ledger, id: str, by: str) -> Ruling:

@@ -15,7 +15,7 @@ from habeas.system.tag import own_tag
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("text", metavar="TEXT", help="the question, with every name and amount that it is about")
+    parser.add_argument("text", nargs="+", metavar="TEXT", help="the question, with every name and amount in it")
     parser.add_argument("--job", metavar="JOB", help="outside a run: the job that it is asked for")
     parser.add_argument("--run", metavar="ID", help="the run, for a process that has lost its environment")
     add_config(parser)
@@ -23,7 +23,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    text = args.text.encode(errors="replace").decode()
+    text = " ".join(args.text).encode(errors="replace").decode()
     if args.run or "HABEAS_RUN" in os.environ or own_tag():
         if args.config or args.job not in (None, os.environ.get("HABEAS_JOB")):
             raise UsageError("inside a run a question is that run's own; leave out --job and --config")

@@ -76,7 +76,7 @@ class Owed(msgspec.Struct, frozen=True, kw_only=True):
             incident
             for incident in self.incidents
             if incident.id in self.told
-            and not (incident.closed_at or incident.of_proposal or incident.topic == DIGEST)
+            and not (incident.closed_at or incident.listed_apart or incident.topic == DIGEST)
             and not (self.kind(incident) or self._muted(incident))
         ]
         # All go into the one reminder, so that they fall due together from then on.

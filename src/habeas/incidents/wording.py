@@ -65,8 +65,8 @@ def spending(job: Standing) -> str | None:
 
 
 def names(jobs: Sequence[str]) -> str:
-    """Of one job or several. The project itself is the empty name."""
-    unique = [job or "the job file" for job in dict.fromkeys(jobs)]
+    """Of one job or several."""
+    unique = list(dict.fromkeys(jobs))
     if len(unique) == 1:
         return unique[0]
     return f"{len(unique)} jobs ({', '.join(unique[:_MOST_NAMED])}{', …' * (len(unique) > _MOST_NAMED)})"
@@ -102,7 +102,7 @@ def alert(kind: Kind, group: Sequence[Incident], standings: Mapping[str, Standin
 
 
 def _whose(incident: Incident) -> str:
-    return incident.job or ("the project" if incident.of_proposal or incident.topic == ROOM else "the job file")
+    return incident.job or ("the project" if incident.listed_apart or incident.topic == ROOM else "the job file")
 
 
 def _lines(kind: Kind, incident: Incident, job: Standing | None) -> Iterator[str]:
@@ -113,7 +113,7 @@ def _lines(kind: Kind, incident: Incident, job: Standing | None) -> Iterator[str
             yield f"Before that: {', '.join(others)}"
     if incident.recovery:
         yield incident.recovery
-    elif not incident.of_proposal:
+    elif not incident.listed_apart:
         if incident.times > 1:
             yield f"{incident.times:,} times so far"
         if job and (spent := spending(job)):

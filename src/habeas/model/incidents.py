@@ -62,8 +62,8 @@ class Incident(msgspec.Struct, frozen=True):
         return len(self.seen.split())
 
     @property
-    def of_proposal(self) -> bool:
-        """Or of a question. Either has its own place in the inbox, and gets no reminders."""
+    def listed_apart(self) -> bool:
+        """Whether it is a proposal's or a question's, which has its own place in the inbox and gets no reminders."""
         return self.topic.partition(" ")[0] not in TOPICS
 
 

@@ -29,7 +29,7 @@ def entries(items: Sequence[Item], with_project: bool, most: int | None = None, 
         groups.setdefault((item.project, item.codes, item.muted) if most else number, []).append(item)
     for group in list(groups.values())[:most]:
         first = group[0]
-        who = names([item.job for item in group]) if first.job or "job_file" in first.codes else "habeas"
+        who = names([*map(_whose, group)])
         facts = [
             short_name(first.project) if with_project else "",
             f"on {hosts}" if (hosts := ", ".join(dict.fromkeys(item.host for item in group if item.host))) else "",
@@ -47,3 +47,9 @@ def entries(items: Sequence[Item], with_project: bool, most: int | None = None, 
         yield f"  Next: {first.next}"
     if most and (left := sum(map(len, list(groups.values())[most:]))):
         yield f"and {left} more: habeas status --all"
+
+
+def _whose(item: Item) -> str:
+    if item.job or item.listed_apart:
+        return item.job or "the project"
+    return "the job file" if "job_file" in item.codes else "habeas"

@@ -41,7 +41,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     times: int = 1
     spent: str | None = None
     muted: bool = False
-    of_proposal: bool = False
+    listed_apart: bool = False
     next: str
 
 
@@ -106,11 +106,11 @@ def silent_runs(ledger: Ledger) -> Iterator[tuple[Record, Reason]]:
 
 
 def open_incidents(ledger: Ledger) -> list[Item]:
-    """Less those of proposals, which speak for themselves. A dead worker's task is one before any pass has seen it."""
+    """Less those that are listed apart. A dead worker's task is one before any pass has seen it."""
     survey = _Survey(ledger, None, None)
     of_tasks = (as_it_stands(ledger, record) for record in runs.unfinished(ledger) if record.task_file)
     dead = [survey.died(record) for record in of_tasks if record.verdict == "failed"]
-    return [*(item for item in survey.incidents() if not item.of_proposal), *dead]
+    return [*(item for item in survey.incidents() if not item.listed_apart), *dead]
 
 
 class _Survey:
@@ -206,7 +206,7 @@ class _Survey:
                 yield self._item(proposal.project, proposal.job, Detail("waiting", (reason,), proposal.id))
 
     def _item(self, project: str, job: str, detail: Detail, incident: Incident | None = None) -> Item:
-        standing, of_proposal = self._jobs.get((project, job)), bool(incident and incident.of_proposal)
+        standing, listed_apart = self._jobs.get((project, job)), bool(incident and incident.listed_apart)
         return Item(
             id=incident.id if incident else None,
             project=project,
@@ -218,9 +218,9 @@ class _Survey:
             host=detail.host,
             since=self._time(project, incident.opened_at if incident else None),
             times=incident.times if incident else 1,
-            spent=spending(standing) if standing and not of_proposal else None,
+            spent=spending(standing) if standing and not listed_apart else None,
             muted=self._muted(project, job),
-            of_proposal=of_proposal,
+            listed_apart=listed_apart,
             next=next_step(project, job, detail),
         )
 

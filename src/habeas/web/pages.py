@@ -37,7 +37,7 @@ def inbox(visit: Visit, refusal: str = "", drafts: Mapping[str, str] | None = No
         cards=[cards.of_proposal(ledger, one, moves) for one in waiting[:_MOST_PROPOSALS]],
         waiting=len(waiting),
         questions=rulings.open_questions(ledger),
-        items=[item for item in health.attention if not item.of_proposal],
+        items=[item for item in health.attention if not item.listed_apart],
         health=health,
         decided=decided and cards.of_proposal(ledger, proposals.find(ledger, decided), moves),
         answered=answered and rulings.question(ledger, answered),
@@ -97,7 +97,7 @@ def job(visit: Visit) -> Response:
         total=calendar.tally(month.rows),
         verified=verified,
         sent=sent and cards.of_proposal(ledger, sent[-1], {}),
-        items=[item for item in health.attention if (item.project, item.job) == owner and not item.of_proposal],
+        items=[item for item in health.attention if (item.project, item.job) == owner and not item.listed_apart],
         records=[as_it_stands(ledger, record) for _, record in found[:_MOST_RUNS]],
         older=found[_MOST_RUNS - 1][0] if found[_MOST_RUNS:] else None,
     )
