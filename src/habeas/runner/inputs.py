@@ -105,7 +105,8 @@ class Inputs(Aide):
         elif not known and (self._paths or self._setting.job.inputs):
             draft.fault(Reason("unread_input", f"the output rests on none of its inputs; {account}"))
         else:
-            draft.note(Reason("unread_input", f"the output gives no figure, and so may go; {account}"))
+            finding = Reason("unread_input", f"an input is unread, though the output gives no figure; {account}")
+            draft.see(findings=(*draft.seen.findings, finding))
 
     def _take(self, offered: Offered, path: Path | None) -> None:
         if offered.name in self._offered:
