@@ -1,12 +1,13 @@
 """Builds the declared rules, and runs them."""
 
+from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
 
 from habeas.contracts.pattern import compile_all
-from habeas.contracts.rules import RULES
+from habeas.contracts.rules import KEYLESS, RULES, Rule
 from habeas.contracts.text import WHOLE, Text
 from habeas.model.errors import BadKeys, suggest
 from habeas.model.keys import build
@@ -58,7 +59,7 @@ class Contract:
         shared = self._build(_Shared, problems)
         self._allowed = shared.allowed if shared else []
         self.rules = _declared(self.keys, problems)
-        self._rules = [rule for name in self.rules if (rule := self._build(RULES[name], problems))]
+        self._built = {name: self._build(RULES[name], problems) for name in self.rules if name not in KEYLESS}
         if not self.rules and not problems:
             problems.append(("min_chars", "the contract has no rule, so every text would pass; add one, such as this"))
         if problems:
@@ -78,14 +79,22 @@ class Contract:
             violations += islice(filter(self._counts, found) if self._allowed else found, MAX_VIOLATIONS)
         return Result(not violations, violations)
 
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        """Every command loads the job file's contracts, and few check a text."""
+        return [self._built.get(name) or self._shaped(RULES[name]) for name in self.rules]
+
     def _counts(self, violation: Reason) -> bool:
         if violation.place == WHOLE or not violation.quote:
             return True
         return not any(pattern.search(violation.quote) for pattern in self._allowed)
 
+    def _shaped(self, shape: type[S]) -> S:
+        return build(shape, {key: value for key, value in self.keys.items() if key in shape.__struct_fields__})
+
     def _build(self, shape: type[S], problems: list[tuple[str, str]]) -> S | None:
         try:
-            return build(shape, {key: value for key, value in self.keys.items() if key in shape.__struct_fields__})
+            return self._shaped(shape)
         except BadKeys as error:
             problems += error.problems
             return None
@@ -109,7 +118,7 @@ def _declared(keys: dict[str, Any], problems: list[tuple[str, str]]) -> list[str
     names = [key for key in keys if key not in _Shared.__struct_fields__ and keys[key] != []]
     rejected = keys.get("reject")
     for name in dict.fromkeys(map(str, rejected)) if isinstance(rejected, list) else ():
-        if name in RULES and not _has_key(name):
+        if name in KEYLESS or (name in RULES and not _has_key(name)):
             names.append(name)
         else:
             problems.append(("reject", _unknown_rejection(name)))

@@ -20,6 +20,17 @@ class Rule(msgspec.Struct, dict=True):
         raise NotImplementedError
 
 
+# These have no key that could be wrong, so a contract is known to be sound without loading them.
+KEYLESS = {
+    "refusal": "habeas.contracts.rules.refusal:Refusal",
+    "reasoning_leaked": "habeas.contracts.rules.reasoning_leaked:ReasoningLeaked",
+    "truncated": "habeas.contracts.rules.truncated:Truncated",
+    "repetition": "habeas.contracts.rules.repetition:Repetition",
+    "garbled": "habeas.contracts.rules.garbled:Garbled",
+    "other_question": "habeas.contracts.rules.other_question:OtherQuestion",
+    "unearned_claim": "habeas.contracts.rules.unearned_claim:UnearnedClaim",
+    "invented_specifics": "habeas.contracts.rules.invented_specifics:InventedSpecifics",
+}
 RULES: Family[type[Rule]] = Family(
     "habeas.contract_rules",
     {
@@ -31,13 +42,6 @@ RULES: Family[type[Rule]] = Family(
         "schema": "habeas.contracts.rules.schema:Schema",
         "items": "habeas.contracts.rules.items:Items",
         "label_numbers": "habeas.contracts.rules.label_numbers:LabelNumbers",
-        "refusal": "habeas.contracts.rules.refusal:Refusal",
-        "reasoning_leaked": "habeas.contracts.rules.reasoning_leaked:ReasoningLeaked",
-        "truncated": "habeas.contracts.rules.truncated:Truncated",
-        "repetition": "habeas.contracts.rules.repetition:Repetition",
-        "garbled": "habeas.contracts.rules.garbled:Garbled",
-        "other_question": "habeas.contracts.rules.other_question:OtherQuestion",
-        "unearned_claim": "habeas.contracts.rules.unearned_claim:UnearnedClaim",
-        "invented_specifics": "habeas.contracts.rules.invented_specifics:InventedSpecifics",
+        **KEYLESS,
     },
 )

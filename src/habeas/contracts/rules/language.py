@@ -39,6 +39,10 @@ class Language(WordRule):
             named = [code for code, words in self.languages.items() if words.name.lower() == self._code]
             remedy = f'write "{named[0]}"' if named else f"{suggest('', self.languages)}, or add it under `words`"
             raise BadKeys([("language", f'"{self.language}" is not a known language code; {remedy}')])
+        self._is_ready = False
+
+    def _get_ready(self) -> None:
+        """At the first check, since every command loads the job file's contracts."""
         self._own = own = self.languages[self._code]
         letters = of_scripts(own.scripts)
         self._kin, self._latin = Identifier(self.languages, own.scripts), Identifier(self.languages, ["Latin"])
@@ -53,8 +57,11 @@ class Language(WordRule):
         self._weak_words = {word for words in self._latin.languages.values() for word in split(words.weak_leaks)}
         self._links = {word for words in self._latin.languages.values() for word in split(words.links)}
         self._code_term = regex.compile(f" ?{any_word([own.code_terms])}")
+        self._is_ready = True
 
     def check(self, text: Text) -> Iterator[Reason]:
+        if not self._is_ready:
+            self._get_ready()
         name, view = self._own.name, text.layout.own_words
         # A line such as 'Translation: "…"' only introduces the answer, which is the quotation.
         whole = text.layout.prose
