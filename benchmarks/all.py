@@ -7,6 +7,7 @@ its data, keeps what it has. The peers are installed by name, each in an environ
 """
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -32,6 +33,7 @@ SECTIONS = {
     "hook": ("hook_speed.py", ""),
     "queue": ("queue_speed.py", ""),
     "ledger": ("ledger_speed.py --dbos {scratch}/dbos/bin/python", "dbos"),
+    "size": ("ledger_size.py", ""),
     "decisions": ("log_speed.py", ""),
     "proxy": ("proxy_speed.py {scratch}/fastmcp/bin/python", "fastmcp"),
     "output": ("streams.py 200", ""),
@@ -103,6 +105,8 @@ def main():
     options = parser.parse_args()
     if unknown := {*options.sections, *options.skip} - {*SECTIONS}:
         parser.error(f"no section is named {', '.join(sorted(unknown))}; there are {', '.join(SECTIONS)}")
+    # As after an install. Where Python may not write bytecode, each command would be compiled anew.
+    compileall.compile_dir(HERE.parent / "src", quiet=1)
     failed = False
     with tempfile.TemporaryDirectory() as temporary:
         options.scratch = options.scratch or Path(temporary)

@@ -75,6 +75,26 @@ kind = "command"
 run = ["true"]
 blast_radius = "internal"
 
+[jobs.command]
+command = ["sh", "-c", "echo $HABEAS_RUN > command.md"]
+checks = [{ kind = "command", run = ["grep", "-q", "{{run}}", "command.md"] }]
+
+[jobs.sql]
+command = ["python", "-c", "import sqlite3; sqlite3.connect('raw.sqlite3').executescript('INSERT INTO log VALUES (1)')"]
+checks = [{ kind = "sql", path = "raw.sqlite3", query = "SELECT count(*) FROM log" }]
+
+[jobs.git]
+command = ["sh", "-c", "(cat text.md; echo $HABEAS_RUN) > git.md; git add git.md; git commit -qm More; git push -q"]
+checks = [{ kind = "git" }]
+
+[jobs.folder]
+command = ["sh", "-c", "echo $HABEAS_RUN > folder.md"]
+checks = [
+  { kind = "file", path = "folder.md" },
+  { kind = "untouched", path = "parts" },
+  { kind = "unique", path = "parts" },
+]
+
 [jobs.queue]
 command = ["sh", "-c", "echo did {{task}} >> journal"]
 checks = [{ kind = "file", path = "journal", contains = "{{task}}" }]
@@ -84,6 +104,11 @@ queue = "queue"
 actions = ["reply"]
 sandbox = false
 checks = [{ kind = "file", path = "inside.json" }, { kind = "file", path = "inside.md", contract = "prose" }]
+"""
+SET_UP = """mkdir queue parts; split -b 2000 text.md parts/
+git init -q --bare remote.git; git init -q -b main; git remote add origin remote.git
+git config user.name Agent; git config user.email agent@example.com
+git commit -q --allow-empty -m Start; git push -qu origin main
 """
 numbers = itertools.count()
 
@@ -107,7 +132,10 @@ def cpu_seconds(others):
 
 
 def timed(way, features, rounds, root):
-    """By name, the median after one call to warm up. `root` is the process above all that serve the calls."""
+    """By name, the median after one call to warm up; a slow one is called less often.
+
+    `root` is the process above all that serve the calls.
+    """
     others = [each for each in [root, *root.children(recursive=True)] if each.pid != os.getpid()]
     times = {}
     for name, feature in features.items():
@@ -118,7 +146,9 @@ def timed(way, features, rounds, root):
             between = cpu_seconds(others)
             # Less what the reading itself costs.
             taken.append(between - before - (cpu_seconds(others) - between))
-        times[f"{way}: {name}"] = statistics.median(taken[1:])
+            if sum(taken) > 0.8:
+                break
+        times[f"{way}: {name}"] = statistics.median(taken[1:] or taken)
     return times
 
 
@@ -154,7 +184,7 @@ def inside(size, rounds, root):
         return lambda: rpc("tools/call", name=name, arguments={key: make() for key, make in makers.items()})
 
     rpc("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "bench", "version": "1"})
-    proposals = [habeas.propose("reply", body=question()).id for _ in range(backlog + 2 * rounds)]
+    proposals = [habeas.propose("reply", body=question()).id for _ in range(backlog + 3 * rounds)]
     questions = [habeas.ask(question()).id for _ in range(min(backlog, 20))]
     watched, contract = (
         habeas.decision(confidence=0.9)(lambda text: "filed"),
@@ -199,6 +229,7 @@ def prepare(folder, size, rounds, receiver):
     _, options = fill(folder, entries, receiver)
     os.chdir(folder)
     os.environ.update(HABEAS_HOME=options["env"]["HABEAS_HOME"], HOME=str(folder.parent))
+    os.environ["PATH"] = f"{Path(HABEAS).parent}{os.pathsep}{os.environ['PATH']}"
     agent = [sys.executable, __file__, "--inside", size, str(rounds), str(os.getpid())]
     with open("habeas.toml", "a") as file:
         file.write(f"{JOBS}command = {json.dumps(agent)}\n")
@@ -208,7 +239,7 @@ def prepare(folder, size, rounds, receiver):
     with open("rows.csv", "w", newline="") as file:
         rows = ([number, THINGS[number % 6], f"{number % 997}.50"] for number in range(length // 28))
         csv.writer(file).writerows([("Order", "Item", "Amount"), *rows])
-    Path("queue").mkdir()
+    execute(["sh", "-ec", SET_UP])
     execute([HABEAS, "run", "inside"], (4,))
     return json.loads(Path("inside.json").read_text())
 
@@ -234,6 +265,10 @@ def measure(folder, size, rounds, receiver):
         "`run`, a plain answer *": command("run", "answer"),
         "`run`, a stream *": command("run", "stream"),
         "`run`, a delivery *": command("run", "deliver"),
+        "`run`, a command": command("run", "command"),
+        "`run`, a query": command("run", "sql"),
+        "`run`, a push *": command("run", "git"),
+        "`run`, `untouched` and `unique` *": command("run", "folder"),
         "`work`, one task *": command("work", new_task, "--once"),
         "`check` *": command("check", "text.md", "--contract", "prose"),
         "`audit`, a stream *": command("audit", "stream.jsonl"),
@@ -255,14 +290,29 @@ def measure(folder, size, rounds, receiver):
         "`briefing`": command("briefing", "file"),
         "`ledger verify`": command("ledger", "verify"),
         "`ledger export`": command("ledger", "export"),
+        "`ledger backup`": command("ledger", "backup", lambda: f"backup-{next(numbers)}"),
+        "`ledger sign`": command("ledger", "sign", latest_run),
     }
     me = psutil.Process()
     times |= timed("command", commands, rounds, me)
     times |= timed("command", {"`habeas.run` from Python *": lambda: habeas.run("file")}, rounds, me)
     with web_scale.pages({}) as pages:
-        client = pages["inbox"].args[0]
-        times |= timed("web", {"healthz": partial(web_scale.fetch, client, "/healthz")} | pages, rounds, me)
+        client, home = pages["inbox"].args
+
+        def approve():
+            page = f"{home}proposals/{proposals.pop()}"
+            form = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', client.get(page).text))
+            origin = {"Origin": str(client.base_url).rstrip("/")}
+            assert client.post(f"{page}/decide", data=form | {"verb": "approve"}, headers=origin).is_redirect
+
+        floor = {"healthz": partial(web_scale.fetch, client, "/healthz")}
+        times |= timed("web", floor | pages | {"open and approve": approve}, rounds, me)
     return times
+
+
+def place(name):
+    way, _, feature = name.partition(": ")
+    return [*FLOORS].index(way), feature != FLOORS[way]
 
 
 def main(rounds=3):
@@ -270,14 +320,17 @@ def main(rounds=3):
     with tempfile.TemporaryDirectory() as root:
         small, large = (measure(Path(root, size), size, rounds, receiver) for size in SIZES)
     rows = []
-    for name in sorted(small, key=lambda name: [*FLOORS].index(name.partition(":")[0])):
+    for name in sorted(small, key=place):
         way, _, feature = name.partition(": ")
         cells = []
         for times in (small, large):
             floor = (
                 times[f"{way}: {FLOORS[way]}"] + feature.endswith("*") * times["Python: the text, hashed and stored"]
             )
-            cells += [f"{times[name] * 1000:,.{1 if times[name] < 0.01 else 0}f}", f"{times[name] / floor:,.1f}"]
+            cells += [
+                f"{times[name] * 1000:,.{2 if times[name] < 0.001 else 1 if times[name] < 0.01 else 0}f}",
+                f"{times[name] / floor:,.1f}",
+            ]
         rows.append([name.replace("*", r"\*"), *cells])
     table(["", "Small, ms", "Against the floor", "Large, ms", "Against the floor"], rows)
 

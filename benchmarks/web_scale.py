@@ -5,7 +5,6 @@ The long ledger takes minutes to make, so both are kept in FOLDER, and used agai
     python benchmarks/web_scale.py FOLDER [ENTRIES]
 """
 
-import os
 import re
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import httpx
-from common import HABEAS, execute, race
+from common import HABEAS, execute, race, table
 from watch_scale import Receiver, fill
 
 PROPOSER = """
@@ -26,9 +25,8 @@ sandbox = false
 
 
 def prepared(folder, entries, receiver):
-    options = {"cwd": folder, "env": os.environ | {"HABEAS_HOME": str(folder / "state")}}
+    _, options = fill(folder, entries, receiver)
     if not (folder / "support.toml").exists():
-        fill(folder, entries, receiver)
         (folder / "support.toml").write_text(PROPOSER + receiver.action("reply"))
         execute([HABEAS, "run", "support", "--config", "support.toml"], (4,), **options)
     return options
@@ -66,15 +64,13 @@ def fetch(client, path):
 
 def main():
     root, receiver = Path(sys.argv[1]).absolute(), Receiver()
-    root.mkdir(exist_ok=True)
     few, many = 1000, int(sys.argv[2]) if len(sys.argv) > 2 else 1_000_000
     ledgers = {size: prepared(root / str(size), size, receiver) for size in (few, many)}
     with ExitStack() as stack:
         served = {size: stack.enter_context(pages(options)) for size, options in ledgers.items()}
-        for name in served[few]:
-            short, long = race({size: fetchers[name] for size, fetchers in served.items()}, 31).values()
-            figures = f"{short * 1000:5.1f} ms at {few:,}, {long * 1000:5.1f} ms at {many:,}"
-            print(f"{name:<12} {figures}: {long / short:.2f} times")
+        races = {name: race({size: each[name] for size, each in served.items()}, 31) for name in served[few]}
+    rows = [[name, *(f"{seconds * 1000:.1f} ms" for seconds in times.values())] for name, times in races.items()]
+    table(["Page", f"{few:,} entries", f"{many:,} entries"], rows)
 
 
 if __name__ == "__main__":
