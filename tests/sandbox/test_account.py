@@ -20,20 +20,6 @@ ASK = "from habeas.system.channel.client import ask_supervisor; print(ask_superv
 BOTH = pytest.mark.parametrize("sandbox", ["false", "true"])
 
 
-@pytest.fixture(scope="module")
-def account():
-    if os.geteuid():
-        pytest.skip("only root can make an account")
-    needs("useradd", "userdel")
-    name = f"habeas-test-{os.urandom(4).hex()}"
-    # An id of its own, so that it cannot inherit the files or processes of an account that was removed.
-    uid = str(40_000 + os.getpid() % 20_000)
-    settings = ["--uid", uid, "--no-log-init", "--no-create-home", "--home-dir", f"/nonexistent/{name}"]
-    subprocess.run(["useradd", *settings, "--user-group", "--groups", "users", name], check=True)
-    yield name
-    subprocess.run(["userdel", "--force", name], check=True, capture_output=True)
-
-
 @pytest.fixture
 def shared(account):
     """A project whose folder the account may write to. pytest's own folders admit only their owner."""
@@ -179,3 +165,10 @@ def test_the_account_can_read_its_briefing_in_every_attempt_whatever_the_umask(s
         expect(shared.run(), "verified")
     finally:
         os.umask(before)
+
+
+def test_the_account_gets_its_task_anew_in_each_attempt(shared, account):
+    agent = 'cat "$HABEAS_TASK" > told && rm "$HABEAS_TASK" || exit 1; test -z "$HABEAS_REPAIR" || mv told out.md'
+    shared.job(agent, f'{REPORT}\nuser = "{account}"\nsandbox = true\nrepair = 1\nqueue = "queue"')
+    os.utime(shared.write("queue/a", "The task"), (0, 0))
+    expect(shared.json("work", "job", "--once"), "verified")
