@@ -11,7 +11,6 @@ from habeas.checks.file import FileCheck, explained
 from habeas.model.checks import Check, Observation, Scene, Text, Witness
 from habeas.model.errors import CouldNotCheck
 from habeas.model.reasons import Reason
-from habeas.system.extras import lacking_extra as lacking_extra
 
 # Among an observation's digests, this marks those of what the files show.
 CONTENT = "content:"

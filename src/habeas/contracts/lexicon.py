@@ -91,7 +91,8 @@ def _validate(words: Words, own: dict[str, Any]) -> None:
     for key in ("scripts", "needs"):
         for script in getattr(words, key):
             try:
-                regex.compile(f"[{of_scripts([regex.escape(script)])}]")
+                # With a sign in it, the pattern would compile as something else.
+                regex.compile(of_scripts([script if regex.fullmatch("[A-Za-z][A-Za-z_ -]*", script) else "none"]))
             except regex.error:
                 raise BadKeys([(key, f'"{script}" is not a Unicode script; write it like "Latin"')]) from None
 

@@ -11,7 +11,6 @@ import msgspec
 from habeas.ledger import blobs
 from habeas.ledger.chain import append, blobs_of, decode, entries, link
 from habeas.ledger.database import Ledger
-from habeas.ledger.errors import DiskFull
 from habeas.ledger.events.pruning import BlobsPruned, RetentionSet
 from habeas.model.incidents import Detail
 from habeas.system.clock import micros, moment
@@ -92,7 +91,7 @@ def prune(
     with ledger.snapshot():
         staying = _Staying(ledger, moment() - micros(keep))
     result = Pruning()
-    for batch in _batches(ledger, staying, result):
+    for batch in _batches(ledger, staying, result, lambda: _BATCH if dry_run else ledger.step(_BATCH)):
         if stopping():
             break
         gone = batch if dry_run else _delete(ledger, staying, batch, by)
@@ -148,20 +147,26 @@ def _live(ledger: Ledger, before: int) -> set[str]:
     return live | {recheck for recheck, first in rechecks if first in live}
 
 
-def _batches(ledger: Ledger, staying: _Staying, result: Pruning) -> Iterator[dict[str, int]]:
+def _batches(ledger: Ledger, staying: _Staying, result: Pruning, step: Callable[[], int]) -> Iterator[dict[str, int]]:
     """Sizes by digest. No read stays open from one batch to the next, since that would keep the journal growing."""
-    last, batch, size = "", dict[str, int](), 0
-    while page := list(ledger.rows("SELECT digest FROM blobs WHERE digest > ? ORDER BY digest LIMIT 1000", (last,))):
-        for (last,) in page:
-            if blobs.stub(last) in staying.stubs:
+    # In the order in which SQLite stored them, so that whole pages come free from the first batch on.
+    key = "digest" if ledger.address else "rowid"
+    last: object = "" if ledger.address else 0
+    query = f"SELECT {key}, digest FROM blobs WHERE {key} > ? ORDER BY {key} LIMIT 1000"
+    batch, size, most = dict[str, int](), 0, 1
+    while page := list(ledger.rows(query, (last,))):
+        last = page[-1][0]
+        for _, digest in page:
+            if blobs.stub(digest) in staying.stubs:
                 continue
-            if not (row := ledger.row("SELECT content FROM blobs WHERE digest = ?", (last,))):
+            if not (row := ledger.row("SELECT content FROM blobs WHERE digest = ?", (digest,))):
                 continue
-            if not isinstance(row[0], bytes) or digest_of(row[0]) != last:
+            if not isinstance(row[0], bytes) or digest_of(row[0]) != digest:
                 result.changed += 1
                 continue
-            batch[last], size = len(row[0]), size + len(row[0])
-            if len(batch) == _BATCH or size > _BATCH_BYTES:
+            most = most if batch else step()
+            batch[digest], size = len(row[0]), size + len(row[0])
+            if len(batch) >= most or size > _BATCH_BYTES:
                 yield batch
                 batch, size = {}, 0
     if batch:
@@ -182,12 +187,8 @@ def _delete(ledger: Ledger, staying: _Staying, batch: dict[str, int], by: str | 
             append(ledger, BlobsPruned(blobs=stubs, size=sum(gone.values()), before=staying.before, by=by))
         return gone
 
-    try:
-        return ledger.write(delete)
-    except DiskFull:
-        if len(batch) == 1:
-            raise
-    # The reserve has been given up. With what has been freed so far, it is room enough for a smaller step.
-    ledger.shrink()
-    items, half = list(batch.items()), len(batch) // 2
-    return _delete(ledger, staying, dict(items[:half]), by) | _delete(ledger, staying, dict(items[half:]), by)
+    gone = ledger.write(delete)
+    # On a disk that is nearly full, the next batch needs the room that this one has freed.
+    if ledger.step(4 * _BATCH) < 4 * _BATCH:
+        ledger.shrink()
+    return gone

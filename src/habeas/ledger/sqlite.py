@@ -12,7 +12,6 @@ from habeas.ledger.errors import DiskFull, LedgerError, damaged, not_text
 from habeas.system.locks import Lock
 
 _WAIT_SECONDS = 60
-_PAGES_AT_ONCE = 1024
 
 
 class Sqlite:
@@ -54,20 +53,19 @@ class Sqlite:
 
     stream = rows
 
-    def shrink(self) -> None:
-        """Moves pages from the end of the file into its holes, a few at a time, and cuts the end off."""
-        pages = _PAGES_AT_ONCE
+    def shrink(self, step: Callable[[], int]) -> None:
+        """Moves pages from the end of the file into its holes, `step` at a time, and cuts the end off."""
         # Any other mode would make writers wait for the slowest reader.
         checkpoint = "PRAGMA wal_checkpoint(PASSIVE);"
         left = self.row("PRAGMA freelist_count", ())[0]
-        while left > 0:
-            try:
+        try:
+            self._connection.executescript(checkpoint)
+            while left > 0:
                 # `execute` would stop after the first page.
-                self._connection.executescript(f"{checkpoint} PRAGMA incremental_vacuum({pages}); {checkpoint}")
+                self._connection.executescript(f"PRAGMA incremental_vacuum({(pages := step())}); {checkpoint}")
                 left -= pages
-            except sqlite3.Error as error:
-                if not isinstance(explained := self._explain(error), DiskFull) or not (pages := pages // 4):
-                    raise explained from None
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
 
     def _cursor(self, statement: str, values: Sequence[object]) -> sqlite3.Cursor:
         try:

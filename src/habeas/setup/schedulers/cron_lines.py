@@ -52,6 +52,8 @@ def _call(
             program = program[1:]
         else:
             break
+    if not program or "\0" in command:
+        return None
     known = len(program) == 1 or program[1:] in (["-m", "habeas"], ["-P", "-m", "habeas"])
     if "cd" in program[:-1]:
         folder = os.path.join(folder, program[program.index("cd") + 1])
