@@ -347,3 +347,13 @@ def test_a_task_that_holds_a_canary_fails_alone_but_a_job_that_does_keeps_its_qu
     fill(project, "e", "f", "g", "h")
     work(project, 1)
     assert files(project) == ["h"]
+
+
+def test_an_action_can_still_read_the_task_when_it_is_approved(project):
+    action = '[actions.send]\nkind = "command"\nrun = ["cp", "{{task_file}}", "sent"]'
+    project.job("habeas propose send --body hello\n" + HONEST, JOURNAL + 'sandbox = false\nactions = ["send"]', action)
+    fill(project, "a", content="as given")
+    (record,) = work(project, 4)
+    project.habeas("approve", record["proposals"][0]["id"])
+    assert work(project) == [] and (project.dir / "sent").read_text() == "as given"
+    assert (files(project, "done"), files(project, "running")) == (["a"], [])

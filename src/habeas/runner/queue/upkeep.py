@@ -38,7 +38,9 @@ def file_away(ledger: Ledger, folder: Folder, claim: str) -> None:
     task = tasks.find(ledger, claim)
     if not task or task.state == "running":
         return
-    shutil.rmtree(folder.path / "running" / claim, ignore_errors=True)
+    # An action that is yet to be approved may name the copy.
+    if task.state != "waiting":
+        shutil.rmtree(folder.path / "running" / claim, ignore_errors=True)
     others = [place for place in UNSETTLED if place != task.state]
     for file in list(folder.files_of(claim, *others)):
         folder.move(file, None if task.state == "returned" else task.state, claim)
