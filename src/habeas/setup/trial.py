@@ -147,8 +147,8 @@ class _Trial:
         if job.queue:
             try:
                 Folder(self._project, found.subject).queued()
-            except UsageError as error:
-                found.problem("no_folder", *explained(str(error)))
+            except UsageError as refusal:
+                found.problem("no_folder", *explained(str(refusal)))
         if job.stdin and not scene.path(job.stdin).exists():
             self._lacks(job.stdin, "its `stdin`", self._project.jobs[self._found.subject].stdin != job.stdin)
         if job.command and not job.checks and not job.actions:
