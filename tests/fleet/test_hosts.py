@@ -218,6 +218,16 @@ def test_a_job_that_runs_elsewhere_is_not_judged_by_two_hosts_files(hosts):
     expect(run, "failed", "missing")
 
 
+def test_a_host_that_lacks_another_hosts_queue_raises_no_alarm(hosts):
+    ash, birch, _ = hosts
+    for host in (ash, birch):
+        host.job(WORK, f'{REPORT}\nqueue = "queue"', top=NAMED)
+    ash.sh("mkdir queue; echo a task > queue/one.txt; touch -d yesterday queue/one.txt")
+    assert ash.habeas("work", "job", "--once").returncode == 0
+    watch(birch)
+    assert attention(birch) == set()
+
+
 def test_a_watch_service_goes_on_after_a_restart(hosts, cluster):
     ash, birch, _ = hosts
     ash.job(WORK, top=NAMED)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from habeas.config.job import Job, Project
-from habeas.ledger import Ledger, incidents, jobs, tasks
+from habeas.ledger import Ledger, incidents, jobs, runs, tasks
 from habeas.model.durations import spell_duration
 from habeas.model.errors import UsageError
 from habeas.model.incidents import QUEUE, RUNS, UNWORKED
@@ -18,7 +18,10 @@ def notice(ledger: Ledger, project: Project) -> None:
     for name, job in project.jobs.items():
         reason = None
         if job.queue:
-            folder = Folder(project, name)
+            folder, latest = Folder(project, name), jobs.standing(ledger, project.name, name).latest
+            if latest and not runs.is_here(ledger, latest) and not folder.path.exists():
+                # The queue is another host's.
+                continue
             try:
                 queued = folder.queued()
                 upkeep.tidy(ledger, project, folder)
