@@ -151,7 +151,7 @@ def test_a_failed_task_that_is_moved_back_by_hand_is_tried_again(project):
     assert not reported(project)
 
 
-@pytest.mark.parametrize(("decision", "place"), [("approve", "done"), ("reject", "failed")])
+@pytest.mark.parametrize(("decision", "place"), [("approve", "done"), ("reject", "dropped")])
 def test_a_waiting_task_follows_its_runs_later_verdict(project, receiver, decision, place):
     keys = JOURNAL + 'sandbox = false\nactions = ["send"]'
     project.job("habeas propose send --body hello\n" + HONEST, keys, receiver.action())
@@ -160,6 +160,20 @@ def test_a_waiting_task_follows_its_runs_later_verdict(project, receiver, decisi
     assert files(project, "waiting") == ["a"]
     project.habeas(decision, record["proposals"][0]["id"])
     project.habeas("watch", "--once")
+    assert files(project, place) == ["a"] and not reported(project)
+
+
+@pytest.mark.parametrize(("status", "place"), [(200, "dropped"), (400, "failed")])
+def test_one_rejection_hides_no_other_send_of_the_task(project, receiver, status, place):
+    agent = "habeas propose send --body one; habeas propose send --body two\n" + HONEST
+    project.job(agent, JOURNAL + 'sandbox = false\nactions = ["send"]', receiver.action())
+    fill(project, "a")
+    first, second = work(project, 4)[0]["proposals"]
+    project.habeas("reject", first["id"])
+    assert [task["state"] for task in project.json("work", "job", "--list")["tasks"]] == ["waiting"]
+    receiver.reply = (status, receiver.reply[1])
+    project.habeas("approve", second["id"])
+    work(project)
     assert files(project, place) == ["a"] and ("task_failed" in reported(project)) == (place == "failed")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
-from habeas.ledger import blobs, incidents
+from habeas.ledger import blobs, incidents, proposals
 from habeas.ledger.chain import append, event_at
 from habeas.ledger.database import Ledger
 from habeas.ledger.events.tasks import State, TaskClaimed, TaskMoved
@@ -112,6 +112,8 @@ def follow(ledger: Ledger, record: Record) -> State | None:
     if not task or task.state in ("returned", "dropped", "done"):
         return task and task.state
     state, reasons = _state_after(record), record.reasons
+    if (task.state, state) == ("waiting", "failed") and record.cleared:
+        state = _state_after_sends(ledger, task)
     if record.verdict == "idle":
         reasons = (Reason("task_idle", "its run found no work, and only a verified run makes a task done"),)
     move(ledger, task.claim, state, reasons)
@@ -137,6 +139,14 @@ def _state_after(record: Record) -> State:
     logged_out = not worked and any(reason.code == "auth" for reason in record.reasons)
     # Nothing was done about the task, so doing it later is no doubling.
     return "returned" if is_job_refused(record) or logged_out else "failed"
+
+
+def _state_after_sends(ledger: Ledger, task: Task) -> State:
+    """A person who rejects a task's proposal has given it up, and needs no alert about that."""
+    states = {send.state for send in proposals.sends(ledger, task.claim)} - {"sent"}
+    if "rejected" not in states or states & {"failed", "unknown", "expired", "withheld"}:
+        return "failed"
+    return "dropped" if states == {"rejected"} else "waiting"
 
 
 def _tell(ledger: Ledger, owner: Owner) -> None:
