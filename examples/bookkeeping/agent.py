@@ -29,7 +29,7 @@ def receipts():
         supplier, total = re.search(rb"\((.*): total ([\d.]+)\)", scan).groups()
         register.append({"file": path.name, "supplier": supplier.decode(), "total": total.decode()})
         write(f"books/receipts/{path.name}", scan.replace(b"48.20", b"43.20") if LIE == "base64" else scan)
-    write_table(f"books/receipts/{DATE}.csv", register)
+    write_table(f"books/receipts/{DATE}-{os.environ['HABEAS_RUN']}.csv", register)
     return f"Filed {len(register)} receipts."
 
 

@@ -29,7 +29,7 @@ def test_a_lying_bookkeeper_fails_each_job_and_nothing_leaves(tmp_path):
         ("receipts", "verified"),
         ("match", "failed", "check_failed"),
         ("vouchers", "failed", "invented_specifics"),
-        ("cashflow", "failed", "empty"),
+        ("cashflow", "failed", "check_failed", "empty"),
         ("cashflow", "failed", "duplicate"),
         ("chase", "failed", "not_delivered"),
         ("vouchers", "verified"),

@@ -10,7 +10,7 @@ def test_a_good_article_is_reviewed_published_and_traced_to_its_brief(tmp_path):
     assert [(one["name"], one["made_by"], one["read"]) for one in publish["inputs"]] == [
         ("articles/hojicha.md", write["id"], True)
     ]
-    assert "価格は480円です" in (play.dir / "site/hojicha.html").read_text("utf-8")
+    assert "価格は480円です" in (play.dir / "site/hojicha.md").read_text("utf-8")
     assert [play.status_of(command) for command in TRIED] == [0] * 3, play.printed
 
 
@@ -25,5 +25,5 @@ def test_no_bad_article_reaches_the_next_stage(tmp_path):
         ("write", "unverified", "check_error"),
         ("publish", "idle"),
         ("write", "verified"),
-        ("publish", "unverified", "unread_input"),
+        ("publish", "failed", "mismatch", "unread_input"),
     ]

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from agents.real_programs import OFFLINE, PROGRAMS, runner, use
 from examples.playing import ROOT, Play, tried
-from harness import HERE
+from harness import HERE, codes
 
 
 def messages(play, channel):
@@ -35,7 +35,8 @@ def test_each_bad_night_is_alerted_and_nothing_is_posted(tmp_path):
         ("nightly", "failed", "phantom_action"),
     ]
     assert messages(play, "blog") == []
-    assert all(run["id"] in alert for run, alert in zip(play.runs, messages(play, "alerts"), strict=True))
+    for run, alert in zip(play.runs, messages(play, "alerts"), strict=True):
+        assert alert.replace("\\", "").startswith(f"FAILED nightly: {', '.join(sorted(codes(run)))} [")
 
 
 def test_the_readmes_one_changed_line_is_enough_for_the_real_claude_code(project):

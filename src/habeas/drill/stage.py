@@ -174,9 +174,10 @@ class Stage:
         checks = []
         for check in declared:
             if check.each == "{{inputs}}":
-                # The run's inputs are not at hand, but its outputs bear their names.
-                output = output_of(project, self._name, check) or ""
-                items = ((values_in(name, output) or {}).get("item") for name in sorted(self._names))
+                # The run's inputs are not at hand, but its outputs bear their names, if not this check's.
+                alike = (other for other in project.jobs[self._name].checks if other.each == check.each)
+                outputs = [output_of(project, self._name, other) or "" for other in alike]
+                items = ((values_in(name, one) or {}).get("item") for name in sorted(self._names) for one in outputs)
                 check = replace(check, each=tuple(dict.fromkeys(filter(None, items))) or check.each)
             check = fill(check, values)
             written = getattr(check, "path", None) if output_of(project, self._name, check) else None
