@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import random
+import select
 import signal
 import sys
 import time
@@ -54,7 +55,10 @@ def kill(total, seed):
     chance = random.Random(seed)
     for turn in range(total // 2):
         pair = [fork(lambda name=f"{seed}-{turn}{side}": write_until_killed(name)) for side in "ab"]
-        for child, _ in pair:
+        for child, printed in pair:
+            if turn % 2:
+                # So that there is something to lose, however slow the machine is.
+                select.select([printed], [], [], 60)
             time.sleep(chance.uniform(0, 0.06))
             os.kill(child, signal.SIGKILL)
         for child, printed in pair:
