@@ -103,6 +103,8 @@ def test_a_bad_message_gets_an_error_and_the_next_is_answered(talk):
     for line in (b"{nonsense", b"42", b"[" * 100_000, b'{"id": 7, "params": {"x": "' + b"x" * (17 << 20) + b'"}}'):
         send(line)
         hear()
+    send([0] * 1_000_000)
+    hear()
     ask("resources/list")
     ask("tools/call", name="clock", arguments=[1])
     ask("tools/list", _meta={"io.modelcontextprotocol/protocolVersion": "2999-01-01"})
@@ -116,7 +118,7 @@ def test_a_bad_message_gets_an_error_and_the_next_is_answered(talk):
     ask("initialize", protocolVersion="2999-01-01")
     """
     *errors, ping, batch, old, new = talk(script)[1]
-    assert [one["error"]["code"] for one in errors] == [-32700, -32600, -32700, -32600, -32601, -32602, -32022]
+    assert [one["error"]["code"] for one in errors] == [-32700, -32600, -32700, -32600, -32600, -32601, -32602, -32022]
     assert errors[3]["id"] == 7 and "16 MiB" in errors[3]["error"]["message"]
     assert (ping["id"], ping["result"], [one["id"] for one in batch]) == ("p", {}, [3])
     assert [one["result"]["protocolVersion"] for one in (old, new)] == ["2024-11-05", "2025-11-25"]

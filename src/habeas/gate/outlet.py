@@ -58,7 +58,7 @@ class Outlet(msgspec.Struct, dict=True):
         deed = [
             project,
             self.name,
-            digest_of(message.body),
+            digest_of(sender.meaning(message.body)),
             message.name if named else None,
             message.subject,
             sorted({*(sender.recipients(message) or message.to)}),

@@ -32,7 +32,7 @@ class Own:
         if tool not in TOOLS:
             raise Fault(mcp.INVALID_PARAMS, f'there is no tool "{tool[:60]}"; {suggest(tool[:60], TOOLS)}')
         try:
-            packed = msgspec.convert(arguments, TOOLS[tool], strict=False).packed()
+            packed = msgspec.convert(_as_meant(arguments), TOOLS[tool], strict=False).packed()
             reply, failed = msgspec.json.decode(request(packed, self._run)), False
         except msgspec.ValidationError as error:
             takes = ", ".join(TOOLS[tool].__struct_fields__) or "no arguments"
@@ -53,6 +53,17 @@ class Own:
             told = msgspec.json.decode(request(Clock().packed(), self._run))["now"]
             self._zone = datetime.fromisoformat(told).tzinfo
         return clock.now(self._zone).isoformat(timespec="seconds")
+
+
+def _as_meant(arguments: Json) -> Json:
+    """Models give one recipient without its list, and a body or a result as the JSON that it is."""
+    meant = dict(arguments)
+    for key, value in arguments.items():
+        if key in ("to", "attach") and isinstance(value, str):
+            meant[key] = [value]
+        elif key in ("body", "result", "input") and isinstance(value, dict | list):
+            meant[key] = msgspec.json.encode(value).decode()
+    return meant
 
 
 def _described(name: str, tool: type[Tool]) -> Json:

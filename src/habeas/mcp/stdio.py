@@ -14,6 +14,7 @@ from habeas.system.output import write_all
 _VERSIONS = [mcp.STATELESS, *reversed(mcp.HANDSHAKES)]
 _CAPABILITIES: Json = {"tools": {}}
 _NOT_CACHED = {"ttlMs": 0, "cacheScope": "private"}
+_LONGEST_BATCH = 1000
 
 
 class Service(Protocol):
@@ -85,6 +86,8 @@ class _Server:
                 line = line[:200] + tail[-200:]
                 raise Fault(mcp.INVALID_REQUEST, f"the message is over the limit of {mcp.MESSAGE_LIMIT >> 20} MiB")
             message = mcp.read(line) if line.strip() else {"method": "blank"}
+            if isinstance(message, list) and len(message) > _LONGEST_BATCH:
+                raise Fault(mcp.INVALID_REQUEST, f"the batch is over the limit of {_LONGEST_BATCH:,} messages")
         except Fault as fault:
             refusal = self._error(mcp.id_in(line), fault)
             return lambda: refusal

@@ -79,6 +79,10 @@ class Sender(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Where it would go, for a person. It names a secret by its reference, never by its value."""
         raise NotImplementedError
 
+    def meaning(self, body: bytes) -> bytes:
+        """The same for two bodies that the receiver cannot tell apart, so that the second is known for a repeat."""
+        return body
+
     def vet(self, message: Message) -> None:
         """Raises Refused, with words that an agent can act on, if the message cannot be sent whole and as it is."""
 

@@ -1,7 +1,7 @@
 """A tool of one of the project's MCP servers sends: the frozen body is its arguments, and its result the receipt."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
@@ -31,6 +31,11 @@ class Mcp(Sender, frozen=True, kw_only=True):
 
     def trusted(self, around: Surroundings) -> Sequence[Path]:
         return self.declared.trusted(around.folder) if self.declared else ()
+
+    def meaning(self, body: bytes) -> bytes:
+        with suppress(mcp.Fault):
+            return msgspec.json.encode(mcp.read(body), order="sorted")
+        return body
 
     def vet(self, message: Message) -> None:
         self._arguments(message)

@@ -88,7 +88,6 @@ class Proxy:
 
     def propose(self, tool: str, arguments: Json, make: Callable[[str, bytes, str | None], str]) -> bytes:
         """`make` takes the action, the body and any reason to refuse it, and gives the words for the agent."""
-        # In one order, so that the same call again is known for the same proposal.
         body = msgspec.json.format(msgspec.json.encode(arguments, order="sorted"))
         with self._book.open():
             called = self._book.begin(Asked(self._name, tool, arguments))
