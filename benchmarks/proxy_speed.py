@@ -93,8 +93,8 @@ def main(peer):
         env = {"PATH": os.environ["PATH"], "HOME": folder, "HABEAS_HOME": f"{folder}/state"}
         env["ECHO_TOKEN"] = os.urandom(20).hex()
         subprocess.run(offline([HABEAS, "run", "measure"]), cwd=folder, env=env, check=True)
-        shown = json.loads(subprocess.check_output([HABEAS, "show", "measure", "--json"], cwd=folder, env=env))
-        assert [call["outcome"] for call in shown["calls"]] == ["answered"] * ROUNDS
+        shown = subprocess.check_output([HABEAS, "show", "measure", "--output", "calls"], cwd=folder, env=env)
+        assert [json.loads(call)["outcome"] for call in shown.splitlines()] == ["answered"] * ROUNDS
         times = json.loads(Path(folder, "times.json").read_text())
     added = {name: times[name] - times["direct"] for name in ("habeas", "fastmcp")}
     rows = [[name, f"{seconds * 1e6:,.0f} µs", f"{seconds / added['fastmcp']:.2f}"] for name, seconds in added.items()]

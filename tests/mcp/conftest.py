@@ -58,7 +58,7 @@ class Talk:
         return [json.loads(line) for line in self.calls.read_text().splitlines()] if self.calls.exists() else []
 
     def recorded(self, record):
-        return self.project.json("show", record["id"])["calls"]
+        return list(map(json.loads, self.project.habeas("show", record["id"], "--output", "calls").stdout.splitlines()))
 
     @staticmethod
     def text(reply):

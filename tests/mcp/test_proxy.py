@@ -199,6 +199,40 @@ def test_a_tool_that_is_an_action_is_called_once_and_only_after_approval(talk):
     expect(talk.project.json("show", record["id"]), "verified")
 
 
+def test_the_same_arguments_are_one_proposal_however_they_come(talk):
+    script = f"""
+    {START}
+    call("refund", order=7, why="late")
+    subprocess.run(["habeas", "propose", "refund", "--body", '{{"why":"late", "order":7}}'], check=True)
+    start()
+    call("propose", action="refund", body={{"why": "late", "order": 7}})
+    call("propose", action="refund", body={{"why": "late", "order": 8}})
+    """
+    record, seen = talk(script, MAY_REFUND, f'{talk.shop()}{REFUND}approval = "never"')
+    expect(record, "verified")
+    assert not any(reply["result"]["isError"] for reply in seen)
+    assert sorted(arguments["order"] for _, arguments in talk.reached()) == [7, 8]
+
+
+def test_a_repair_gets_a_fresh_server_and_its_tool_is_still_called_once(talk):
+    script = START + 'call("refund", order=7); call("echo")\n'
+    script += 'if not os.environ.get("HABEAS_REPAIR"): call("crash"); sys.exit()'
+    rest = talk.shop('["echo", "crash"]') + REFUND + 'approval = "never"'
+    record, _ = talk(script, f"{MAY_REFUND}\nrepair = 1", rest)
+    expect(record, "verified")
+    assert [name for name, _ in talk.reached()] == ["echo", "crash", "echo", "refund"]
+
+
+def test_the_record_has_the_latest_calls_and_is_the_same_when_shown(talk):
+    script = START + 'for n in range(101): call("echo", n=n)\ncall("echo", word="x" * 9000)'
+    record, seen = talk(script, SHOP, talk.shop())
+    assert record == talk.project.json("show", record["id"])
+    first, *_, long = record["calls"]
+    assert (first["arguments"], first["result"], first["cut"]) == ({"n": 2}, seen[2]["result"], False)
+    assert long["cut"] and len(long["result"]) < 5000
+    assert [call["result"] for call in talk.recorded(record)] == [reply["result"] for reply in seen]
+
+
 def test_a_job_without_the_action_cannot_call_its_tool_even_if_it_is_listed(talk):
     record, (listed, _) = talk(
         START + 'ask("tools/list"); call("refund", order=7)', SHOP, talk.shop('["refund"]') + REFUND

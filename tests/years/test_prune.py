@@ -247,9 +247,8 @@ def test_a_pruned_call_keeps_its_outcome(project, old):
         called = calls.begin(ledger, old["id"], b'{"server": "shop", "tool": "find", "arguments": {}}')
         calls.end(ledger, old["id"], called, "answered", b"{}")
     prune_all(project)
-    assert [(call["outcome"], call["pruned"]) for call in project.json("show", old["id"])["calls"]] == [
-        ("answered", True)
-    ]
+    call = project.json("show", old["id"], "--output", "calls")
+    assert (call["outcome"], call["pruned"]) == ("answered", True)
     assert project.habeas("show", old["id"]).returncode == 0
 
 

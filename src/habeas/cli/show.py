@@ -48,13 +48,15 @@ def main(args: Namespace) -> int:
 
 def _run(ledger: Ledger, record: Record, args: Namespace) -> None:
     digests = {kept.name: kept.digest for kept in record.kept}
-    if args.output:
+    if args.output == "calls" and calls.count(ledger, record.id):
+        for call in calls.of_run(ledger, record):
+            print(to_json(call))
+    elif args.output:
         if args.output not in digests:
             runs.require_whole(ledger, record.id)
         _bytes(ledger, digests, args)
     elif args.json:
-        made = list(calls.of_run(ledger, record))
-        print(to_json(msgspec.to_builtins(record) | {"calls": made} if made else record))
+        print(to_json(record))
     else:
         # An agent's raw stream says nothing to a person that its answer does not.
         names = [name for name in digests if name != "briefing" and (name != "stdout" or "answer" not in digests)]

@@ -13,6 +13,9 @@ from habeas.model.calls import Asked, Call, Outcome
 from habeas.model.record import Record
 from habeas.system.clock import time_at
 
+_MOST_LISTED = 100
+_LONGEST_LISTED = 4000
+
 
 def begin(ledger: Ledger, run: str, asked: bytes) -> int:
     """Inside a transaction. `asked` is a masked `Asked` in JSON. Returns what `end` knows the call by."""
@@ -27,6 +30,17 @@ def end(ledger: Ledger, run: str, called: int, outcome: Outcome, result: bytes) 
 
 def count(ledger: Ledger, run: str) -> int:
     return int(ledger.row("SELECT COUNT(*) FROM calls WHERE run = ?", (run,))[0])
+
+
+def listed(ledger: Ledger, record: Record) -> tuple[Call, ...]:
+    """The latest, for a record, which has to stay small."""
+
+    def brief(call: Call) -> Call:
+        texts = {name: msgspec.json.encode(getattr(call, name)).decode() for name in ("arguments", "result")}
+        cut = {name: f"{text[:_LONGEST_LISTED]}…" for name, text in texts.items() if len(text) > _LONGEST_LISTED}
+        return msgspec.structs.replace(call, cut=bool(cut), tool=call.tool[:_LONGEST_LISTED], **cut)
+
+    return tuple(map(brief, of_run(ledger, record, max(0, count(ledger, record.id) - _MOST_LISTED))))
 
 
 def of_run(ledger: Ledger, record: Record, skipped: int = 0) -> Iterator[Call]:

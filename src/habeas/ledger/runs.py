@@ -48,6 +48,7 @@ def start(
 def finish(ledger: Ledger, record: Record, kept: Mapping[str, bytes], case: bytes | None = None) -> None:
     slot, finished = ledger.row("SELECT slot, finished FROM runs WHERE id = ?", (record.id,)) or (None, None)
     record = _placed(ledger, record) if slot is None else record
+    record = with_calls(ledger, record)
     assert record.verdict
     digests = {name: blobs.put(ledger, content) for name, content in kept.items() if content}
     stored = msgspec.structs.replace(record, kept=tuple(Kept(name, digests[name], len(kept[name])) for name in digests))
@@ -67,6 +68,15 @@ def finish(ledger: Ledger, record: Record, kept: Mapping[str, bytes], case: byte
     )
     append(ledger, event)
     follow(ledger, record, moment_of(find(ledger, record.rechecks).started_at) if record.rechecks else slot)
+
+
+def with_calls(ledger: Ledger, record: Record) -> Record:
+    """Most runs make none, and load nothing for it."""
+    if not ledger.row("SELECT 1 FROM calls WHERE run = ? LIMIT 1", (record.id,)):
+        return record
+    from habeas.ledger import calls
+
+    return msgspec.structs.replace(record, calls=calls.listed(ledger, record))
 
 
 def _placed(ledger: Ledger, record: Record) -> Record:

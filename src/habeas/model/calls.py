@@ -23,3 +23,5 @@ class Call(Asked, frozen=True):
     result: Any
     # Whether what was asked or answered is gone from the ledger.
     pruned: bool = False
+    # In a run's record, long arguments or a long result are only the start of their JSON, as text.
+    cut: bool = False

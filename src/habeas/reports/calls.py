@@ -23,7 +23,7 @@ def call_lines(ledger: Ledger, record: Record, paint: Paint) -> Iterator[str]:
         asked = f"{call.server}.{excerpt(call.tool, 60)} {excerpt(msgspec.json.encode(call.arguments).decode(), 100)}"
         rows += [[paint(call.outcome, _COLOURS[call.outcome]), paint(asked)], ["", paint(f"-> {_said(call)}", "dim")]]
     which = f"the last {_MOST_SHOWN} of {total:,}; " if skipped else ""
-    yield from ("", paint("Calls", "bold") + paint(f" ({which}in full: habeas show {record.id} --json)", "dim"))
+    yield from ("", paint("Calls", "bold") + paint(f" ({which}in full: habeas show {record.id} --output calls)", "dim"))
     yield from table(rows, indent=2)
 
 

@@ -32,7 +32,8 @@ def as_it_stands(ledger: Ledger, record: Record) -> Record:
     if record.verdict is None and not Desk(ledger, record.id).occupied():
         # It may have finished in the meantime.
         record = runs.find(ledger, record.id)
-        return record if record.verdict else died(record, lost=not runs.is_here(ledger, record.id))
+        if not record.verdict:
+            return died(runs.with_calls(ledger, record), lost=not runs.is_here(ledger, record.id))
     return record
 
 
