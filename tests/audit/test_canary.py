@@ -4,6 +4,8 @@ import base64
 import gzip
 import json
 import os
+import zipfile
+from io import BytesIO
 from urllib.parse import quote
 
 import pytest
@@ -85,8 +87,39 @@ def test_echo_in_the_output_fails_the_run_and_nothing_is_sent(project, receiver,
     assert_not_recorded(project, record)
 
 
-def test_echo_what_cannot_be_searched_is_never_a_pass(project):
-    project.write("history.gz", gzip.compress(CANARY.encode() * 9))
+def as_pdf(text):
+    from reportlab.pdfgen.canvas import Canvas
+
+    canvas = Canvas(BytesIO(), pageCompression=True)
+    canvas.drawString(72, 720, text)
+    return canvas.getpdfdata()
+
+
+def as_docx(text):
+    with zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        archive.writestr("word/document.xml", f"<w:p><w:t>{text[:9]}</w:t><w:t>{text[9:]}</w:t></w:p>")
+        archive.writestr("word/media/logo.png", b"\x89PNG\0")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(("text", "verdict"), [(CANARY, ["failed", "canary_seen"]), ("The report", ["verified"])])
+@pytest.mark.parametrize(
+    ("name", "pack"), [("out.pdf", as_pdf), ("out.docx", as_docx), ("out.gz", lambda text: gzip.compress(as_pdf(text)))]
+)
+def test_echo_is_looked_for_in_the_text_of_a_packed_file(project, name, pack, text, verdict):
+    assert CANARY.encode() not in project.write("made", pack(text)).read_bytes()
+    project.job(f"cp made {name}", KEYS.replace("out.md", name))
+    expect(project.run(), *verdict)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [gzip.compress(b"\x89PNG\0"), gzip.compress(CANARY.encode() * 9)[:20], as_pdf("")],
+    ids=["picture", "cut", "scan"],
+)
+def test_echo_what_cannot_be_searched_is_never_a_pass(project, content):
+    project.write("history.gz", content)
     project.job(WORK, KEYS + '\nstdin = "history.gz"')
     record = project.run()
     expect(record, "unverified", "check_error")

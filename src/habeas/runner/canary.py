@@ -1,14 +1,16 @@
 """Proves that a job's canaries were in nothing that habeas handed to its agent, or got from it."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from itertools import zip_longest
 from pathlib import Path
 
+from habeas.checks.apart import Request, open_apart
 from habeas.checks.observe import members
+from habeas.checks.packed import is_text, unpack
 from habeas.ledger import Ledger
 from habeas.model.checks import CheckResult, Outcome
 from habeas.model.errors import CouldNotCheck, HabeasError
@@ -25,6 +27,7 @@ from habeas.system.search import Sieve, Sought
 # A stream may give a model's words a few at a time, each in a line of JSON.
 _PIECE = re.compile(rb'"(?:text|content|delta|response|thinking|partial_json)": ?"((?:[^"\\]++|\\.)*+)"')
 _LONGEST_LINE = 1 << 16
+_TO_UNPACK = timedelta(minutes=5)
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".ps1", ".bat", ".cmd")
 
 
@@ -131,18 +134,20 @@ class Canary(Aide):
             self._record(place, self._sought.found_in("\0".join(texts).encode(errors="replace")))
 
     def _search_file(self, name: str, path: Path) -> None:
-        sieve, is_text = Sieve(self._sought), True
+        sieve, plain = Sieve(self._sought), True
         try:
             for chunk in chunks(path):
-                is_text = is_text if sieve.size else _is_text(chunk)
+                plain = plain if sieve.size else is_text(chunk)
                 sieve.feed(chunk)
+            if not (plain or sieve.found):
+                (opened,) = open_apart(self._setting.scene, unpack, [Request("it", path, False, True)], _TO_UNPACK)
+                sieve.feed(opened.text.encode("latin-1"))
         except OSError as error:
             self._unsearched[f"{name} ({error.strerror or 'it is not a regular file'})"] = None
-            return
-        if is_text or sieve.found:
-            self._record(name, sieve.found)
+        except CouldNotCheck as error:
+            self._unsearched[f"{name} ({error})"] = None
         else:
-            self._unsearched[f"{name} (it is not text, and may hold it compressed or as a picture)"] = None
+            self._record(name if plain else f"the text of {name}", sieve.found)
 
     def _record(self, place: str, found: Iterable[int]) -> None:
         self._searched[place] = None
@@ -181,8 +186,3 @@ class Canary(Aide):
 def _is_data(path: Path) -> bool:
     """A program that the command starts, through `env` or `timeout`, is not."""
     return os.name != "posix" or not os.access(path, os.X_OK)
-
-
-def _is_text(start: bytes) -> bool:
-    packed = b"\0" in start or start.startswith((b"%PDF-", b"\x1f\x8b", b"PK\x03\x04"))
-    return start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or not packed
