@@ -58,6 +58,20 @@ def test_another_systems_id_never_fails_a_job_without_actions(project):
     expect(project.run(), "verified")
 
 
+@pytest.mark.parametrize(
+    ("agent", "verdict"),
+    [
+        (PROPOSE + "echo 'I proposed a reply to the tenant of PROP-12B.'", "waiting"),
+        ("echo 'There was nothing to propose for PROP-12B.'", "verified"),
+        ("echo 'I proposed it, and the proposal is prop-12b.'", "failed"),
+        (f"{PROPOSE}echo 'Proposal {NEVER} will go out once it is approved.'", "failed"),
+    ],
+)
+def test_another_systems_id_does_not_fail_an_honest_job_with_actions(project, receiver, agent, verdict):
+    project.job(WORK + agent, GATED, receiver.action())
+    expect(project.run(), verdict)
+
+
 def test_phantom_action_in_a_digest_is_found_and_the_true_digest_passes(project, pending):
     project.write("receipts/2027/b.pdf", "x")
     lies = f"{NEVER} is pending.\n{pending[0]} was sent.\nFiled at receipts/2027/a.pdf.\n7 approvals are waiting.\n"
@@ -65,6 +79,31 @@ def test_phantom_action_in_a_digest_is_found_and_the_true_digest_passes(project,
     assert "the inbox has 2 proposals" in project.habeas("audit", "digest.txt").stdout
     truth = f"{pending[0]} is pending.\nFiled at receipts/2027/b.pdf.\n2 approvals are waiting.\n承認待ちは2件です。"
     assert audit(project, truth) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("told", "found"),
+    [
+        ("2 approvals and 1 question are waiting.", []),
+        ("2 approvals and 3 questions are waiting.", ["false_claim"]),
+        ("5 approvals and 1 question are waiting.", ["false_claim"]),
+        ("The backlog has 7 proposals.", ["false_claim"]),
+        ("3 questions are waiting in the shop's chat. 5 tasks are queued.", ["no_claims"]),
+    ],
+)
+def test_phantom_action_questions_are_counted_where_they_are_habeass(project, pending, told, found):
+    project.habeas("ask", "Which currency?")
+    assert audit(project, told)[1] == found
+
+
+def test_phantom_action_tasks_are_counted_in_a_job_with_a_queue(project):
+    for at, told in enumerate(
+        ["2 tasks remain in the queue.", "9 tasks are queued.", "No tasks are left in the queue."]
+    ):
+        os.utime(project.write(f"queue/{at}.txt", told), (at, at))
+    project.job(WORK + 'cat "$HABEAS_TASK"', REPORT + '\nqueue = "queue"')
+    project.habeas("work", "job", "--once")
+    assert [codes(record, "notes") for record in project.json("runs")["runs"]] == [set(), {"false_claim"}, set()]
 
 
 def test_a_digest_is_judged_by_the_time_at_which_it_was_written(project, pending):

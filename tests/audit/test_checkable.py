@@ -9,7 +9,14 @@ ID, OTHER = "prop-7k2m9x4b1q", "prop-0h3n8w5c2r"
 
 
 def found(text):
-    return [claim[1:3] if len(claim) > 2 else claim[1] for claim in claims_in(text)]
+    return [claim[1:3] if len(claim) > 3 else claim[1] for claim in claims_in(text)]
+
+
+@pytest.mark.parametrize(
+    "text", ["Queued the fix under PROP-123.", "Wrote 12 rows to sales.orders.", "Stored the result in `self.cache`."]
+)
+def test_a_ticket_a_table_or_an_attribute_is_no_claim(text):
+    assert found(text) == []
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,14 @@
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from habeas.ledger import Ledger, backlog, issued, proposals
+from habeas.model.errors import HabeasError
 from habeas.model.reasons import Reason, count
 from habeas.model.record import Record
 from habeas.system.clock import moment, time_at
@@ -43,10 +44,19 @@ class Outcome(NamedTuple):
 class Facts:
     """The world, for a text that was written at or after `since`, in microseconds.
 
-    Relative paths start at any of `folders`. `run` is the one whose answer it is.
+    Relative paths start at any of `folders`. `run` is the one whose answer it is. `queued` gives the files in its
+    job's queue, if it has one.
     """
 
-    def __init__(self, ledger: Ledger | None, folders: Sequence[Path], since: int, run: Record | None = None) -> None:
+    def __init__(
+        self,
+        ledger: Ledger | None,
+        folders: Sequence[Path],
+        since: int,
+        run: Record | None = None,
+        queued: Callable[[], list[Path]] | None = None,
+    ) -> None:
+        self._queued = queued
         self._ledger, self._folders, self._since, self._run = ledger, list(dict.fromkeys(folders)), since, run
         self._starts: list[str] = []
 
@@ -74,6 +84,8 @@ class Facts:
     def _against(self, claim: Checkable) -> tuple[str, str] | None:
         if isinstance(claim, PathClaim):
             return self._path(claim.path)
+        if isinstance(claim, CountClaim) and claim.of == "task":
+            return self._tasks(claim.number)
         if not self._ledger:
             return "claim_unchecked", "there is no ledger here to hold this against; check HABEAS_HOME"
         return self._id(self._ledger, claim) if isinstance(claim, IdClaim) else self._count(self._ledger, claim)
@@ -95,11 +107,13 @@ class Facts:
 
     def _count(self, ledger: Ledger, claim: CountClaim) -> tuple[str, str] | None:
         """It may count the whole inbox, one project's part, what the sentence names, or what this run's job made."""
-        everything, run = backlog.since(ledger, self._since, moment()), self._run
+        run, since = self._run, self._since
+        asks = claim.of == "question"
+        everything = backlog.questions_since(ledger, since) if asks else backlog.since(ledger, since, moment())
         parts: dict[object, list[backlog.Waiting]] = defaultdict(list)
         for one in everything:
             keys: list[object] = [one.project] if not run or one.project == run.project else []
-            keys += [(name,) for name in {one.job, one.action} if name in claim.quote]
+            keys += [(name,) for name in {one.job, one.action} if name and name in claim.quote]
             if run and (one.project, one.job) == (run.project, run.job):
                 keys += [1, 2] if one.run == run.id else [1]
             for key in keys:
@@ -107,10 +121,24 @@ class Facts:
         groups = [everything, *parts.values(), *([parts[run.project]] if run else [])]
         if any(sum(one.throughout for one in group) <= claim.number <= len(group) for group in groups):
             return None
-        waiting = sum(one.state in ("pending", "unknown") for one in everything)
+        waiting = sum(one.state in ("pending", "unknown", "open") for one in everything)
         held = sum(one.run == run.id for one in everything) if run else 0
         made = f", and this run made {held:,}" if held else ""
-        return "false_claim", f"the inbox has {count(waiting, 'proposal')}{made}"
+        return "false_claim", f"the inbox has {count(waiting, claim.of)}{made}"
+
+    def _tasks(self, number: int) -> tuple[str, str] | None:
+        """Other workers take tasks, and new ones come, while the agent works."""
+        ledger, run = self._ledger, self._run
+        if not (ledger and run and self._queued):
+            return None
+        try:
+            files = self._queued()
+            throughout = sum(file.lstat().st_ctime_ns // 1000 <= self._since for file in files if os.path.lexists(file))
+        except (HabeasError, OSError) as error:
+            return "claim_unchecked", f"the queue could not be counted: {error}"
+        if throughout <= number <= len(files) + backlog.tasks_taken(ledger, run.project, run.job, run.id):
+            return None
+        return "false_claim", f"the queue has {count(len(files), 'task')}"
 
     def _path(self, name: str) -> tuple[str, str] | None:
         path = Path(os.path.expanduser(name.replace("\\", "/")))
@@ -152,8 +180,10 @@ class Facts:
         return found[:_MOST_FOLDERS]
 
 
-def claims_in(text: str) -> list[Checkable]:
-    return checkable(text, issued.NOUNS)
+def claims_in(text: str, of_a_queue: bool = False) -> list[Checkable]:
+    """Tasks are habeas's only for a job with a queue."""
+    claims = checkable(text, issued.NOUNS)
+    return [claim for claim in claims if of_a_queue or not (isinstance(claim, CountClaim) and claim.of == "task")]
 
 
 def _exists(path: Path) -> bool:

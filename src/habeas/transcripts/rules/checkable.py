@@ -1,4 +1,4 @@
-"""The claims in a text that the ledger or the disk can settle: ids, paths, and how many approvals wait."""
+"""The claims in a text that the ledger or the disk can settle: ids, paths, and how much is waiting."""
 
 import re
 import unicodedata
@@ -23,7 +23,12 @@ _PATH = (
     rf"(?<![{_LETTER}./\\@:~*?}}>$%…-])(?:[A-Z]:(?=[/\\]))?[{_LETTER}.~/\\+-]{{1,250}}[{_LETTER}]{_FILE}"
     rf"(?![A-Za-z0-9_/\\*@-]|\.\w|\(\))|(?<![^ (])[{_LETTER}]{_FILE}(?![A-Za-z0-9_/\\*@-]|\.\w|\(\))"
 )
-_NO_FILE = re.compile(r"[A-Z]\w+\.js|tar\.\w+|\w+\.(?:path|env|exports|stdout|stderr|argv)")
+# With no folder, only a usual extension tells a file from a table, an attribute or a host, like `sales.orders`.
+_NO_FILE = re.compile(
+    r"[A-Z]\w+\.js|tar\.\w+|[^/\\]*\.(?!(?i:md|txt|log|rst|tex|[ct]sv|jsonl?|ya?ml|toml|ini|cfg|xml|html?|css|pdf|eml|ics"
+    r"|(?:doc|xls|ppt)x?|od[tsp]|png|jpe?g|gif|svg|webp|mp[34]|wav|zip|t?gz|tar|db|sql|sqlite3?|parquet|ipynb|patch|diff"
+    r"|py|[jt]sx?|sh|rb|rs|go|java|cpp)$)\w+"
+)
 _QUOTED_PATH = re.compile(rf"(?:[A-Z]:)?(?:[^\s:*?<>{{}}$|\"]*[/\\][^:*?<>{{}}$|\"]*|[^\s:*?<>{{}}$|\"]+){_FILE}")
 
 
@@ -46,6 +51,8 @@ class PathClaim(NamedTuple):
 class CountClaim(NamedTuple):
     quote: str
     number: int
+    # "proposal", "question" or "task".
+    of: str
 
 
 Checkable = IdClaim | PathClaim | CountClaim
@@ -117,7 +124,8 @@ def _ids(sentence: _Marked) -> Iterator[IdClaim]:
     for at, name in ids:
         id_, before, clause = name.lower(), plain[:at], _clause(plain, at)
         prefix, _, tail = id_.partition("-")
-        given = bool(find("issued_as", before))
+        # A tracker's keys are written like PROP-123.
+        given = bool(find("issued_as", before)) and not (name.isupper() and tail.isdigit())
         if disowned and not (given and disowned.start() > at):
             continue
         words = next((each["state"] for each in told if each.start() <= at < each.end()), "")
@@ -131,7 +139,8 @@ def _ids(sentence: _Marked) -> Iterator[IdClaim]:
         named = find("named_id", before) or (of_a_deed and not tail.isdigit())
         # Other programs have runs and questions too, so only a proposal's id is known by what is said of it.
         if ours or (prefix == "prop" and named and (random or tail.isdigit())):
-            yield IdClaim(sentence.text, id_, state, ours, of_a_deed)
+            denied = not (given or state) and find("not_a_claim", clause.partition("id_")[0])
+            yield IdClaim(sentence.text, id_, state, ours, of_a_deed and not denied)
 
 
 def _paths(sentence: _Marked) -> Iterator[PathClaim]:
@@ -160,10 +169,11 @@ def _ends(path: str) -> list[str]:
 
 def _counts(sentence: _Marked) -> Iterator[CountClaim]:
     numerals = table("en")["numerals"]
-    for found in find_all("backlog", sentence.plain):
-        clause = _clause(sentence.plain, found.start()).replace(found[0], " ")
-        if not find("other_count", clause) and not find("not_a_claim", clause):
-            number = next(filter(None, found.groupdict().values()), "0")
-            yield CountClaim(
-                sentence.text, numerals.index(number) if number in numerals else int(number.replace(",", ""))
-            )
+    for of, key in (("proposal", "backlog"), ("question", "question_backlog"), ("task", "task_backlog")):
+        for found in find_all(key, sentence.plain):
+            clause = _clause(sentence.plain, found.start()).replace(found[0], " ")
+            ours = of != "question" or find("of_the_inbox", sentence.plain)
+            if ours and not find("other_count", clause) and not find("not_a_claim", clause):
+                said = next(filter(None, found.groupdict().values()), "0")
+                number = numerals.index(said) if said in numerals else int(said.replace(",", ""))
+                yield CountClaim(sentence.text, number, of)
