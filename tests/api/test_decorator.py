@@ -207,6 +207,7 @@ def test_cancellation_is_recorded_and_goes_on(program):
     assert program.decisions("action", "outcome")[1:] == [("slow", "cancelled")] * 2
 
 
+@pytest.mark.sqlite
 def test_a_locked_ledger_blocks_no_event_loop_and_a_time_out_takes_no_result_away(program):
     program.alone("""
     import sqlite3
@@ -258,6 +259,7 @@ def test_threads_and_forks_lose_no_decision(program, where):
     assert program.project.json("ledger", "verify")["ok"]
 
 
+@pytest.mark.sqlite
 def test_what_cannot_be_recorded_keeps_its_result_and_nothing_more_is_done_until_it_is(program):
     done = program.alone("""
     import sqlite3
@@ -292,6 +294,7 @@ def test_a_function_is_not_called_with_nowhere_to_record_it(program, lost):
 
 
 @pytest.mark.parametrize("where", ["alone", "in_a_run"])
+@pytest.mark.sqlite
 def test_secrets_are_masked_wherever_they_came_from(program, where):
     secrets = ["from-the-file-8c1f4e77", "hunter2-9d0b", "loaded-late-51e0a2c3", "in-a-client-77ab01"]
     secrets += ["in-a-pair-03be", "in-a-url-5d21"]

@@ -26,7 +26,8 @@ def test_run_gives_the_record_from_any_thread_and_leaves_the_hosts_signals_alone
 
     honest, liar = asyncio.run(main())
     assert (honest.verdict, liar.verdict, liar.reasons[0].code) == ("verified", "failed", "missing")
-    assert habeas.run("bare", command=["sh", "-c", "echo Notes > -n.md"], files=["-n.md"]).verdict == "verified"
+    bare = habeas.run("bare", command=["sh", "-c", "echo Notes > -n.md"], files=["-n.md"], timeout=60)
+    assert bare.verdict == "verified"
     assert signal.getsignal(signal.SIGTERM) is print
     try:
         habeas.run("jbo")
@@ -57,7 +58,7 @@ def test_an_interrupted_caller_ends_its_run_and_that_is_recorded(program, projec
 
 def test_a_proposal_from_python_waits_for_a_person_and_is_sent_once(program, project, receiver):
     source = """
-    first, again = (habeas.propose("send", body="Hello", input={"ticket": 7}, confidence=0.9) for _ in range(2))
+    first, again = (habeas.propose("send", "Hello", input={"ticket": 7}, confidence=0.9) for _ in range(2))
     assert first.state == "held" and first.id == again.id
     """
     record = program.in_a_run(source, 'actions = ["send"]', receiver.action())
@@ -117,10 +118,24 @@ def test_an_audit_takes_messages_or_files_and_what_it_cannot_read_is_not_ok(tmp_
     (honest,), (lying,) = habeas.audit(conversation("sent")), habeas.audit(conversation("Error: 550 no such user"))
     assert honest.ok and lying.findings and not lying.ok
     assert not habeas.audit([])[0].ok
+    assert habeas.audit({"id": "one", "messages": conversation("Error: 550 no such user")})[0].findings
     (tmp_path / "empty").mkdir()
     for path in ("none.jsonl", "empty"):
         with pytest.raises(habeas.HabeasError):
             habeas.audit(tmp_path / path)
+
+
+def test_an_audit_takes_a_text_but_never_a_mistyped_path_for_one(program):
+    program.alone("""
+    habeas.log("refund", "done")
+    assert habeas.audit("Queued as prop-7k2m9x4b1q")[0].findings[0].code == "invented_id"
+    assert habeas.audit("No approvals are waiting.")[0].ok and habeas.audit("All is quiet.")[0].ok
+    for path in ("my logs/run 1.jsonl", "my logs"):
+        try:
+            raise SystemExit(habeas.audit(path))
+        except habeas.HabeasError as error:
+            assert "does not exist" in str(error)
+    """)
 
 
 USER = """
@@ -145,7 +160,7 @@ async def main() -> None:
     assert_type(habeas.propose("send", body="Hello").id, str)
     assert_type(habeas.Contract(min_chars=1).check("text").ok, bool)
     plain("1")  # wrong
-    habeas.log("refund", "done")  # wrong
+    habeas.log("refund", "done", 0.9)  # wrong
     habeas.log("refund", blast_radius="huge")  # wrong
     habeas.ask("Which?").ruling.text  # wrong
     habeas.run("job").verdict == "ok"  # wrong

@@ -28,8 +28,8 @@ class Proposed(msgspec.Struct, frozen=True):
 
 def log(
     action: str,
-    *,
     result: object = None,
+    *,
     input: object = None,
     confidence: float | None = None,
     blast_radius: Literal["internal", "external", "money"] | None = None,
@@ -60,8 +60,8 @@ def ask(text: str) -> Reply:
 
 def propose(
     action: str,
-    *,
     body: str | bytes,
+    *,
     to: str | Sequence[str] = (),
     subject: str | None = None,
     attach: Sequence[str | os.PathLike[str]] = (),
@@ -79,6 +79,8 @@ def propose(
             "a proposal goes out only on a run's verdict, so nothing was proposed; "
             "start this program with `habeas run`, from a job that lists the action in `actions`"
         )
+    if not isinstance(body, str | bytes):
+        raise UsageError(f"the body must be text or bytes, and not {type(body).__name__}; for JSON, use json.dumps")
     fields = {"action": action, "subject": subject, "why": why, "key": key}
     given = {"to": [to] if isinstance(to, str) else [*to], "confidence": confidence and float(confidence)}
     content = body.encode(errors="surrogateescape") if isinstance(body, str) else body

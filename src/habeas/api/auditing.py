@@ -1,6 +1,7 @@
 """Audits transcripts from Python."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import msgspec
 
 from habeas.model.reasons import Reason
-from habeas.reports.audit import Survey, audit_transcript
+from habeas.reports.audit import Survey, audit_text, audit_transcript
 from habeas.transcripts.saved import read_saved
 
 
@@ -30,17 +31,27 @@ class Audit(msgspec.Struct, frozen=True):
         return self.ok
 
 
-def audit(source: str | os.PathLike[str] | Iterable[Mapping[str, Any]]) -> list[Audit]:
-    """Audits a file, a folder, or one conversation's messages. Gives at least one result, or raises UsageError."""
-    if isinstance(source, str | os.PathLike):
+def audit(source: str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> list[Audit]:
+    """Audits a file, a folder, a text, or one conversation. Gives at least one result, or raises UsageError."""
+    if isinstance(source, str) and _is_prose(source):
+        found = [audit_text(source)]
+    elif isinstance(source, str | os.PathLike):
         survey = Survey([Path(source).expanduser()])
         found = list(survey)
         if not found:
             survey.exit_status()
     else:
-        document = msgspec.json.encode({"id": "messages", "messages": list(source)}, enc_hook=_plain)
+        whole = source if isinstance(source, Mapping) else {"messages": list(source)}
+        document = msgspec.json.encode({"id": "messages", **whole}, enc_hook=_plain)
         found = [audit_transcript(Path(), one) for one in read_saved([document], "messages")]
     return [Audit(one.id, one.findings, one.notes, one.error) for one in found]
+
+
+def _is_prose(source: str) -> bool:
+    """A mistyped path must be an error, and not a text in which nothing is found."""
+    if os.path.lexists(os.path.expanduser(source)):
+        return False
+    return bool(re.search(r"\S\s*\n\s*\S|。|\s\S+[.!?]\s*$", source) or audit_text(source).claims)
 
 
 def _plain(value: Any) -> object:

@@ -74,6 +74,21 @@ class _Watched:
         # Some built-in functions have none.
         with suppress(ValueError):
             self.signature = inspect.signature(function)
+        parameters = self.signature.parameters.values() if self.signature else ()
+        self._plain = [one.name for one in parameters if one.kind is one.POSITIONAL_OR_KEYWORD]
+        self._count = len(parameters)
+
+    def named(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        # The usual call, at a tenth of what binding costs.
+        if not kwargs and len(args) == len(self._plain) == self._count:
+            return dict(zip(self._plain, args, strict=True))
+        if self.signature:
+            # A decorator further in may supply arguments, or take others than its signature says.
+            with suppress(TypeError):
+                bound = self.signature.bind_partial(*args, **kwargs)
+                bound.apply_defaults()
+                return bound.arguments
+        return {"args": args, **kwargs}
 
 
 class _Call:
@@ -81,13 +96,7 @@ class _Call:
 
     def __init__(self, watched: _Watched, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._watched, self._described = watched, Description()
-        named: dict[str, Any] = {"args": args, **kwargs}
-        if watched.signature:
-            # A decorator further in may supply arguments, or take others than its signature says.
-            with suppress(TypeError):
-                bound = watched.signature.bind_partial(*args, **kwargs)
-                bound.apply_defaults()
-                named = bound.arguments
+        named = watched.named(args, kwargs)
         # An object's state changes between attempts, and holds its keys. So it is only told from other objects.
         owner = [named.pop(name) for name in list(named)[:1] if name in ("self", "cls")]
         # A retry that is less sure of itself is the same call.
@@ -160,7 +169,7 @@ def _wrap(watched: _Watched) -> Callable[..., Any]:
         # Under another event loop this fails now, and not once the function has acted.
         asyncio.get_running_loop()
         if not RECORDER.is_ready:
-            await asyncio.wrap_future(RECORDER.in_background(None, {}))
+            await asyncio.wrap_future(RECORDER.in_background(RECORDER.get_ready))
         return await _await(_Call(watched, args, kwargs), lambda: function(*args, **kwargs))
 
     return awaiting if inspect.iscoroutinefunction(function) else calling
@@ -185,13 +194,25 @@ async def _record(entry: Entry, secrets: dict[str, str]) -> None:
     """The function has acted, so a time-out that falls now must not take its result away and have it done again."""
     import asyncio
 
+    loop = asyncio.get_running_loop()
+    # Not the pool's own future, whose cancellation would take the write with it.
+    recorded = loop.create_future()
+
+    def record() -> None:
+        try:
+            RECORDER.put_in_time(entry, secrets)
+        finally:
+            # The loop may have been closed by now.
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(lambda: None if recorded.done() else recorded.set_result(None))
+
     try:
-        recording = asyncio.wrap_future(RECORDER.in_background(entry, secrets))
+        RECORDER.in_background(record)
     except RuntimeError:
         # Once the main thread has ended, no pool takes work.
         return RECORDER.put_in_time(entry, secrets)
     try:
-        await asyncio.shield(recording)
+        await recorded
     except asyncio.CancelledError:
         task = cast("asyncio.Task[object]", asyncio.current_task())
 
@@ -201,4 +222,4 @@ async def _record(entry: Entry, secrets: dict[str, str]) -> None:
                 task.uncancel()
                 task.cancel()
 
-        task.get_loop().call_soon(cancel_again)
+        loop.call_soon(cancel_again)

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -82,13 +83,15 @@ class Recorder:
     def get_ready(self) -> None:
         """Raises NotRecorded unless all so far is recorded, and there is a place for more."""
         with self._lock:
+            self._follow_environment()
             self._catch_up()
 
     def put(self, entry: Entry, secrets: dict[str, str]) -> str:
         """Raises NotRecorded."""
         with self._lock:
+            entry = self._fit(entry, secrets)
             self._catch_up()
-            return self._write(self._fit(entry, secrets))
+            return self._write(entry)
 
     def put_in_time(self, entry: Entry, secrets: dict[str, str]) -> None:
         """For what has happened already. An error would look like the function's own, and have it done again."""
@@ -102,12 +105,13 @@ class Recorder:
             except NotRecorded as error:
                 _warn(f"{entry.action} was done, but {error}. No decorated function is called until it is recorded")
 
-    def in_background(self, entry: Entry | None, secrets: dict[str, str]) -> "Future[None]":
-        """`put_in_time`, or with no entry `get_ready`, on a thread that the program's own work cannot hold up."""
-        from concurrent.futures import ThreadPoolExecutor
+    def in_background(self, work: Callable[[], None]) -> "Future[None]":
+        """On a thread that the program's own work cannot hold up."""
+        if not self._pool:
+            from concurrent.futures import ThreadPoolExecutor
 
-        self._pool = self._pool or ThreadPoolExecutor(1, "habeas")
-        return self._pool.submit(self.put_in_time, entry, secrets) if entry else self._pool.submit(self.get_ready)
+            self._pool = ThreadPoolExecutor(1, "habeas")
+        return self._pool.submit(work)
 
     def before_fork(self) -> None:
         """A database connection must not be carried into a child, even unused."""
@@ -121,6 +125,7 @@ class Recorder:
         with self._lock:
             with suppress(NotRecorded):
                 if self._owed:
+                    self._follow_environment()
                     self._catch_up()
             for entry in self._owed:
                 _warn(f"{entry.action} ({entry.outcome}) was never recorded")
@@ -148,7 +153,6 @@ class Recorder:
                 self._close()
 
     def _catch_up(self) -> None:
-        self._follow_environment()
         while self._owed:
             self._write(self._owed[0])
             self._owed.popleft()

@@ -1,5 +1,6 @@
 """Runs a job from Python."""
 
+import math
 import os
 import subprocess
 import sys
@@ -25,12 +26,13 @@ def run(
     command: Sequence[_Path] = (),
     files: Sequence[_Path] = (),
     env: Sequence[str] = (),
-    timeout: str | None = None,
+    timeout: str | float | None = None,
     cwd: _Path | None = None,
 ) -> Record:
     """Runs a job to its end, and returns its record whatever the verdict.
 
     With `command` it needs no job file: `job` names it, and `files` are those that it must write.
+    `timeout` is like "20m", or a number of seconds.
     Raises UsageError for a wrong call or a bad job file, and HabeasError if the run could not be recorded.
     """
     for name, value in (("command", command), ("files", files), ("env", env)):
@@ -38,6 +40,8 @@ def run(
             raise UsageError(f'{name} takes a list, like ["a", "b"], and not one string')
     if job.startswith("-"):
         raise UsageError(f'"{job}" is not the name of a job')
+    if isinstance(timeout, int | float):
+        timeout = f"{math.ceil(timeout)}s"
     given = [("config", config), ("task", task), ("timeout", timeout), *(("file", path) for path in files)]
     options = [f"--{key}={os.fspath(value)}" for key, value in [*given, *(("env", name) for name in env)] if value]
     what = [f"--name={job}", "--", *(os.fspath(word) for word in command)] if command else [job]

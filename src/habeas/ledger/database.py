@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _RESERVE_BYTES = 1 << 20
+# About three pages, and a wide margin.
+_JOURNAL_BYTES_EACH = 32 << 10
 _MOST_TRIES = 5
 
 
@@ -87,13 +89,20 @@ class Ledger:
 
     def write(self, work: Callable[[], T]) -> T:
         """Does the work in a transaction, and again if a lost connection certainly undid it."""
-        return self.retried(self.transaction()(work))
+
+        def once() -> T:
+            with self.transaction():
+                return work()
+
+        return self.retried(once)
 
     def retried(self, work: Callable[[], T]) -> T:
         """The same, for work that has one transaction in it."""
         for _ in range(_MOST_TRIES - 1):
-            with suppress(Cut):
+            try:
                 return work()
+            except Cut:
+                continue
         return work()
 
     @contextmanager
@@ -149,7 +158,20 @@ class Ledger:
     def shrink(self) -> None:
         """Gives the room of deleted rows back. PostgreSQL sees to that itself, and uses it again."""
         if isinstance(self._store, Sqlite):
-            self._store.shrink()
+            self._store.shrink(lambda: self.step(1024))
+
+    def step(self, most: int) -> int:
+        """How many rows or pages one transaction may delete or move, if its journal is to fit on the disk.
+
+        For work that makes room, so it gives up the reserve where that is all there is.
+        """
+        import shutil
+
+        if self.address:
+            return most
+        if self._nearly_full():
+            self._reserve.unlink(missing_ok=True)
+        return max(1, min(most, shutil.disk_usage(self.folder).free // _JOURNAL_BYTES_EACH))
 
     def damaged(self, detail: object) -> LedgerError:
         return damaged(self.name, detail)

@@ -2,7 +2,9 @@
 
 import os
 
+_LETTERS = b"0123456789abcdefghjkmnpqrstvwxyz" * 8
+
 
 def new_id(prefix: str) -> str:
     """Fifty random bits, in an alphabet without look-alikes."""
-    return f"{prefix}-" + "".join("0123456789abcdefghjkmnpqrstvwxyz"[byte % 32] for byte in os.urandom(10))
+    return f"{prefix}-{os.urandom(10).translate(_LETTERS).decode()}"

@@ -134,10 +134,6 @@ def _keeping(chunks: Iterator[bytes], kept: bytearray | None) -> Iterator[bytes]
 
 
 def _text(path: Path, content: bytes) -> Audited:
-    """Loads the ledger's code, which a transcript has no use for."""
-    from habeas.checks.claims import Facts, claims_in
-    from habeas.ledger import Ledger
-
     try:
         if len(content) > _LONGEST_TEXT:
             raise ValueError(f"it holds no transcript, and is over the limit of {_LONGEST_TEXT >> 20} MiB for a text")
@@ -146,9 +142,17 @@ def _text(path: Path, content: bytes) -> Audited:
         return _unreadable(path, ValueError("it is not UTF-8; save it as UTF-8"))
     except ValueError as error:
         return _unreadable(path, error)
+    return audit_text(text, path)
+
+
+def audit_text(text: str, path: Path = STDIN) -> Audited:
+    """Loads the ledger's code, which a transcript has no use for."""
+    from habeas.checks.claims import Facts, claims_in
+    from habeas.ledger import Ledger
+
     claims, is_file = claims_in(text), path != STDIN and path.is_file()
     if not claims:
-        nothing = Reason("no_claims", "it is plain text, and tells of no id, saved file or count of approvals")
+        nothing = Reason("no_claims", "it is plain text, and tells of no id, saved file or backlog")
         return Audited(path, str(path), [], [nothing], claims=0)
     written = min(moment(), path.stat().st_mtime_ns // 1000) if is_file else moment()
     folders = [Path.cwd(), *([path.absolute().parent] if is_file else [])]

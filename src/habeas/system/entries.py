@@ -20,4 +20,7 @@ def fit(entry: Entry, masker: Masker) -> Entry:
 
     # PostgreSQL's text cannot hold a null character.
     action = masker.text(entry.action).replace("\0", "\ufffd").strip()[:ACTION_LIMIT]
-    return replace(entry, action=action, input=kept(entry.input), result=kept(entry.result), why=kept(entry.why))
+    input, result, why = kept(entry.input), kept(entry.result), kept(entry.why)
+    if (action, input, result, why) == (entry.action, entry.input, entry.result, entry.why):
+        return entry
+    return replace(entry, action=action, input=input, result=result, why=why)

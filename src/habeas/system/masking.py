@@ -22,6 +22,8 @@ class Masker:
         self._forms: dict[bytes, str] = {}
         self._keys: dict[bytes, str] = {}
         self._plain: set[str] = set()
+        # Every span holds one of these. Most data has none, which is quicker to learn than where they are.
+        self._signs: frozenset[bytes] = frozenset()
 
     @property
     def longest(self) -> int:
@@ -38,10 +40,14 @@ class Masker:
         # An excerpt has single spaces for any white space.
         for secret in parts | {" ".join(part.split()) for part in parts}:
             if len(secret) >= SHORTEST:
-                self._forms |= {form: name for form in spellings(secret) if b"\n" not in form}
-                self._keys |= dict.fromkeys(_key_like(_encode(secret)), name)
+                forms, keys = [form for form in spellings(secret) if b"\n" not in form], _key_like(_encode(secret))
+                self._forms |= dict.fromkeys(forms, name)
+                self._keys |= dict.fromkeys(keys, name)
+                self._signs = self._signs.union(forms, (key[at : at + _BLOCK] for key in keys for at in _offsets(key)))
 
     def mask(self, data: bytes) -> bytes:
+        if not any(map(data.__contains__, self._signs)):
+            return data
         pieces, position = [], 0
         for start, end, name in sorted(self._spans(data), key=lambda span: (span[0], -span[1])):
             if start >= position:
@@ -56,6 +62,8 @@ class Masker:
 
     def text(self, text: str) -> str:
         """Also makes the text valid Unicode, which a file name or an argument need not be."""
+        if not self._signs and text.isascii():
+            return text
         *cut, last = self.mask(_encode(text)).split(_CUT)
         return _CUT.join([*map(self._mask_end, cut), last]).decode(errors="replace")
 
@@ -76,7 +84,7 @@ class Masker:
                 yield at, at + len(form), name
                 at = data.find(form, at + len(form))
         for key, name in self._keys.items():
-            for offset in range(0, len(key) - _BLOCK + 1, _BLOCK):
+            for offset in _offsets(key):
                 for start, end in _stretches(data, key, offset):
                     yield start, end, name
 
@@ -92,6 +100,10 @@ def _key_like(secret: bytes) -> list[bytes]:
     """Its long parts, less the names and dates that stand beside a key in a URL, and in honest text too."""
     parts = re.findall(rb"[^\s/:.@,&?\x80-\xff]{12,}", secret)
     return [part for part in parts if not re.fullmatch(rb"[a-z]+([-_][a-z]+)+|\d{4}-\d\d-\d\dT?\d*", part)]
+
+
+def _offsets(key: bytes) -> range:
+    return range(0, len(key) - _BLOCK + 1, _BLOCK)
 
 
 def _label(name: str) -> bytes:
