@@ -119,7 +119,6 @@ def _open_closed_streams() -> None:
 
 
 def _dispatch(argv: list[str]) -> int:
-    known = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
     name = argv[0] if argv else "--help"
     if name in ("-h", "--help", "help"):
         print(_overview())
@@ -129,16 +128,27 @@ def _dispatch(argv: list[str]) -> int:
 
         print("habeas", version("habeas"))
         return 0
+    args = parse(argv)
+    status: int = import_module(f"habeas.cli.{name}").main(args)
+    return status
+
+
+def parser_of(name: str) -> Parser:
+    known = [command for group in COMMANDS.values() for command in group]
     if name not in known:
         raise UsageError(f'"{name}" is not a command; {suggest(name, known)}')
     command = import_module(f"habeas.cli.{name}")
     parser = Parser(f"habeas {name}", description=command.__doc__, formatter_class=_Help, allow_abbrev=False)
     command.arguments(parser)
     parser.set_defaults(takes_command=hasattr(command, "TAKES_COMMAND"))
+    return parser
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = parser_of(argv[0])
     # Split here, because argparse would give the command's first word to an optional argument before it.
     end = argv.index("--") if "--" in argv and parser.get_default("takes_command") else len(argv)
-    status: int = command.main(parser.parse_args(argv[1:end], argparse.Namespace(command=argv[end + 1 :])))
-    return status
+    return parser.parse_args(argv[1:end], argparse.Namespace(command=argv[end + 1 :]))
 
 
 def _overview() -> str:

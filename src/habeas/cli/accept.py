@@ -11,7 +11,7 @@ from habeas.reports.terminal import printable
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("job", metavar="JOB")
+    parser.add_argument("job", metavar="JOB", help="the job that is refused as tampered")
     add_config(parser)
 
 

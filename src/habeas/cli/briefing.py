@@ -13,7 +13,7 @@ from habeas.system import clock
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("job", metavar="JOB")
+    parser.add_argument("job", metavar="JOB", help="a job of the job file")
     parser.add_argument("--task", default="TASK", metavar="ID", help="what {{task}} stands for")
     add_config(parser)
     add_json(parser)

@@ -28,7 +28,9 @@ def arguments(parser: ArgumentParser) -> None:
     given.add_argument("--input", metavar="PATH", help="a file with what was decided on, or - for stdin")
     given.add_argument("--input-text", metavar="TEXT", help="the same, as text")
     parser.add_argument("--confidence", type=float, metavar="N", help="from 0 to 1")
-    parser.add_argument("--blast-radius", type=str.lower, choices=["internal", "external", "money"])
+    parser.add_argument(
+        "--blast-radius", type=str.lower, choices=["internal", "external", "money"], help="a label for the reviewer"
+    )
     parser.add_argument("--why", metavar="TEXT", help="the reason for it")
     parser.add_argument("--run", metavar="ID", help="the run, for a process that has lost its environment")
     parser.add_argument("--config", type=Path, metavar="FILE", help="alone: the job file (default: ./habeas.toml)")

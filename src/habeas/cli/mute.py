@@ -19,7 +19,7 @@ from habeas.watch.job_files import take_in
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("jobs", nargs="+", metavar="JOB")
+    parser.add_argument("jobs", nargs="+", metavar="JOB", help="the jobs to silence")
     end = parser.add_mutually_exclusive_group(required=True)
     end.add_argument("--until", "--for", metavar="WHEN", help="like 2d, 2027-05-10 or 2027-05-10T09:00")
     end.add_argument("--off", action="store_true", help="end the mute now")

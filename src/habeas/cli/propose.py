@@ -18,7 +18,7 @@ def arguments(parser: ArgumentParser) -> None:
     body.add_argument("--body-file", metavar="PATH", help="a file with what to send, or - for stdin")
     parser.add_argument("--attach", action="append", default=[], metavar="PATH", help="a file to send with it")
     parser.add_argument("--to", action="append", default=[], metavar="ADDRESS", help="a recipient")
-    parser.add_argument("--subject", metavar="TEXT")
+    parser.add_argument("--subject", metavar="TEXT", help="for the kinds of action that have one")
     parser.add_argument("--input", metavar="PATH", help="a file with what this answers, for the person who approves")
     parser.add_argument("--why", metavar="TEXT", help="why it should be sent")
     parser.add_argument("--confidence", type=float, metavar="N", help="from 0 to 1")

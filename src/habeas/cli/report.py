@@ -7,7 +7,7 @@ from habeas.model.wire import pack
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("word", choices=["fail", "stand-down"], type=str.lower)
+    parser.add_argument("word", choices=["fail", "stand-down"], type=str.lower, help="stand-down: there was no work")
     parser.add_argument("--reason", default="", metavar="TEXT", help="what a person should know")
     parser.add_argument("--run", metavar="ID", help="the run, for a process that has lost its environment")
 

@@ -14,7 +14,7 @@ from habeas.runner.asking import project_here, scope_in
 def arguments(parser: ArgumentParser) -> None:
     verbs = parser.add_subparsers(required=True, dest="verb")
     adding = verbs.add_parser("add", help="settle something that nobody has asked")
-    adding.add_argument("text", metavar="TEXT")
+    adding.add_argument("text", metavar="TEXT", help="what is settled")
     adding.add_argument("--job", metavar="JOB", help="only for this job (default: the whole project)")
     adding.add_argument("--removal", action="store_true", help="TEXT names something that was removed on purpose")
     adding.add_argument("--question", metavar="TEXT", help="a question that is to get this ruling at once")
@@ -22,7 +22,7 @@ def arguments(parser: ArgumentParser) -> None:
     listing.add_argument("--job", metavar="JOB", help="only those that stand for this job")
     listing.add_argument("--all", action="store_true", help="the withdrawn ones too")
     withdrawing = verbs.add_parser("withdraw", help="end a ruling; the ledger keeps it")
-    withdrawing.add_argument("id", metavar="ID")
+    withdrawing.add_argument("id", metavar="ID", help="a ruling's id, from `habeas ruling list`")
     for verb in (adding, listing):
         add_config(verb)
     for verb in (adding, listing, withdrawing):

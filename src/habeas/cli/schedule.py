@@ -15,7 +15,7 @@ from habeas.setup.schedulers import SCHEDULERS
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--for", dest="scheduler", choices=SCHEDULERS, help="(default: the usual one on this system)")
+    parser.add_argument("--for", dest="scheduler", choices=SCHEDULERS, help="the scheduler (default: the usual one)")
     verb = parser.add_mutually_exclusive_group()
     verb.add_argument("--install", action="store_true", help="install the entries; do it again after a change")
     verb.add_argument("--remove", action="store_true", help="remove this job file's entries, even if it is gone")
