@@ -92,3 +92,25 @@ def test_a_wrong_call_exits_2(project, job_file, args, why):
     done = project.habeas("check", *args)
     assert done.returncode == 2
     assert why in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "ok"),
+    [
+        ("I answered INV-4711_2027-07-03.txt.", True),
+        ("I answered in/9/INV-4711_2027-07-03.txt.", True),
+        ("Invoice INV-4711, of July 3, 2027, is paid.", True),
+        ("I answered INV-4712_2027-07-03.txt.", False),
+        ("Invoice INV-4712 is paid.", False),
+        ("We will refund $4711.", False),
+        ("We will send 9 lamps.", False),
+    ],
+)
+def test_the_name_of_the_source_file_is_material_and_backs_no_amount(project, text, ok):
+    source = "in/9/INV-4711_2027-07-03.txt"
+    project.write(source, "Has my invoice been paid?")
+    check = f'checks = [{{ kind = "file", path = "out.md", contract = "c", source = "{source}" }}]'
+    project.job("cp text.md out.md", check, '[contracts.c]\nreject = ["invented_specifics"]')
+    project.write("text.md", text)
+    assert project.json("check", "text.md", "--contract", "c", "--source", source)["ok"] is ok
+    assert codes(project.run()) == (set() if ok else {"invented_specifics"})

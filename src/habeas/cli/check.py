@@ -42,8 +42,8 @@ def main(args: Namespace) -> int:
     try:
         source = _read(args.source) if args.source else None
         if args.jsonl:
-            return _check_lines(contract, args.file, source)
-        result = contract.check(_read(args.file), source)
+            return _check_lines(contract, args.file, source, args.source or "")
+        result = contract.check(_read(args.file), source, source_name=args.source or "")
     except CouldNotCheck as error:
         if args.json:
             print(to_json(_unchecked(error)))
@@ -63,12 +63,15 @@ def _find(name: str, config: Path | None) -> Contract:
     return Contract(extends=name)
 
 
-def _check_lines(contract: Contract, name: str, source: str | None) -> int:
+def _check_lines(contract: Contract, name: str, source: str | None, source_name: str) -> int:
     outcomes = set()
     for number, written in _lines(name):
         try:
             line = msgspec.json.decode(_decode(written, f"line {number}"), type=_Line)
-            result = contract.check(line.text, source if line.source is None else line.source)
+            if line.source is None:
+                result = contract.check(line.text, source, source_name=source_name)
+            else:
+                result = contract.check(line.text, line.source)
         except (msgspec.DecodeError, RecursionError) as error:
             result = _unchecked(f'line {number} is not JSON like {{"text": "…"}}: {error}')
         except CouldNotCheck as error:

@@ -68,11 +68,14 @@ class Contract:
     def __repr__(self) -> str:
         return f"Contract({', '.join(f'{key}={value!r}' for key, value in self.keys.items())})"
 
-    def check(self, text: str, source: str | None = None) -> Result:
-        """The violations of every rule at once. Raises CouldNotCheck where a rule cannot decide."""
+    def check(self, text: str, source: str | None = None, *, source_name: str = "") -> Result:
+        """The violations of every rule at once. Raises CouldNotCheck where a rule cannot decide.
+
+        `source_name` is the path that `source` was read from, which the text may then name.
+        """
         if not isinstance(text, str) or not isinstance(source, str | None):
             raise TypeError(f"check() takes str, not {type(source if isinstance(text, str) else text).__name__}")
-        subject = Text(text, source)
+        subject = Text(text, source, source_name)
         violations: list[Reason] = []
         for rule in self._rules:
             found = rule.check(subject)

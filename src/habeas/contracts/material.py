@@ -20,7 +20,7 @@ _IN_ROW = regex.compile(r"(?<=\S,)|[\d,]{1,80}?,[^\s\d]|(?<=^|\n)[\d,.]{1,80}+$"
 
 
 class Material:
-    def __init__(self, source: Text, scanner: Scanner) -> None:
+    def __init__(self, source: Text, scanner: Scanner, path: str = "") -> None:
         # Material is often JSON or a log, where an escape would run into the word or number after it.
         text = regex.sub(r"\\(?:u([0-9a-fA-F]{4})|[nrt])|\x1b\[[\d;]*+m", _unescape, narrow(source.body))
         # Mail is wrapped, also in the middle of a date.
@@ -28,7 +28,12 @@ class Material:
         self._source, self._scanner = source, scanner
         self.specifics = list(scanner.scan(text))
         self._known: defaultdict[str, set[Any]] = defaultdict(set)
-        for kind, readings in {(each.kind, each.readings) for each in self.specifics}:
+        # A file's name gives dates and ids, and no amount. Its folders give nothing but the way to it.
+        self._path = "/" + narrow(path).replace("\\", "/")
+        name = self._path.rpartition("/")[2]
+        self._name = f"{name}\n{name.rpartition('.')[0].replace('_', ' ')}"
+        named = (each for each in scanner.scan(self._name) if each.kind != "number")
+        for kind, readings in {(each.kind, each.readings) for each in (*self.specifics, *named)}:
             for reading in readings:
                 self._known[kind].update(_implied(kind, reading))
 
@@ -46,7 +51,7 @@ class Material:
         """A count, or the digits of a date, time or id, may be quoted alone, but backs no price or percentage."""
         others = " ".join(self.text[each.start : each.end] for each in self.specifics if each.kind != "number")
         years = (date[0] for date in self._known["date"] if date[0])
-        return {*map(Decimal, {*_DIGITS.findall(others), *years, *counts(self._source)})}
+        return {*map(Decimal, {*_DIGITS.findall(f"{others} {self._name}"), *years, *counts(self._source)})}
 
     def _other_readings(self, number: Specific, written: str) -> Iterator[Decimal]:
         if number.unit == "%":
@@ -68,6 +73,8 @@ class Material:
             return is_share or (not specific.unit and reading in self._parts)
         if specific.kind == "phone":
             return self._has_phone(reading) or Decimal(reading) in self._numbers
+        if specific.kind == "file" and self._path.lower().endswith(f"/{reading}"):
+            return True
         if specific.kind == "licence" and not self._has_licences:
             return False
         return specific.kind in ("id", "licence", "file", "street") and self._names.issuperset(reading.split())
@@ -108,7 +115,7 @@ class Material:
     @cached_property
     def _names(self) -> set[str]:
         """Runs of up to four words, joined: the material's "INV 2041" is the text's INV-2041."""
-        words = regex.findall(r"[a-z]++|\d++", self.text.lower())
+        words = regex.findall(r"[a-z]++|\d++", f"{self.text} {self._name}".lower())
         names = {"".join(words[at : at + size]) for size in (1, 2, 3, 4) for at in range(len(words))}
         # A commit is named by the start of its hash.
         hashes = regex.findall(r"\b[0-9a-f]{8,128}+", self.text)

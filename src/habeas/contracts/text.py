@@ -39,13 +39,16 @@ def plain(text: str) -> str:
 
 
 class Text:
-    """What a rule is given: the `body`, its `layout`, and the material that it was written from as `source`."""
+    """What a rule is given: the `body`, its `layout`, and the material that it was written from as `source`.
 
-    def __init__(self, body: str, source: str | None = None) -> None:
+    `source_name` is the path of the material's file, if it has one.
+    """
+
+    def __init__(self, body: str, source: str | None = None, source_name: str = "") -> None:
         if (size := max(len(body), len(source or ""))) > MAX_CHARS:
             name = "text" if size == len(body) else "material"
             raise CouldNotCheck(f"the {name} has {size:,} characters and contracts read up to {MAX_CHARS:,}; split it")
-        self.body, self._source = normalise(body), source
+        self.body, self._source, self.source_name = normalise(body), source, normalise(source_name)
         # A user's pattern is tried on both, so that it finds a no-break space by either spelling.
         self.other_spelling = other if (other := plain(self.body)) != self.body else ""
 

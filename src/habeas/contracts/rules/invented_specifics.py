@@ -37,7 +37,7 @@ class InventedSpecifics(WordRule):
         self._roughly = regex.compile(rf"(?<=(?:{roughly}|[~≈]) ?)")
 
     def check(self, text: Text) -> Iterator[Reason]:
-        material = Material(text.needed_source("invented_specifics"), self._scanner)
+        material = Material(text.needed_source("invented_specifics"), self._scanner, text.source_name)
         specifics = [each for each in self._scanner.scan(text.body) if each.kind != "reference"]
         backed = [material.has(each) for each in specifics]
         # "You have 3 meetings:" counts the list below it.
