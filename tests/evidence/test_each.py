@@ -1,9 +1,13 @@
 import hashlib
+import subprocess
+import sys
 
 import pytest
 from harness import codes, expect
 
 from habeas.checks.differences import describe
+from habeas.system.files import matching
+from habeas.system.globs import Globs
 
 ITEMS = '["INV-1", "INV-10", "Acme", "Acme Holdings"]'
 ALL = """mkdir -p out
@@ -205,3 +209,35 @@ def test_a_controls_script_is_fingerprinted(project):
     check = '{ kind = "command", run = ["test", "-e", "done"], control = { run = ["sh", "control.sh"] } }'
     project.job("touch done; echo true > control.sh", f"checks = [{check}]")
     expect(project.run(), "failed", "tampered")
+
+
+@pytest.mark.parametrize("made", [0, 60])
+def test_a_glob_in_the_path_lists_its_folder_once_a_look_and_not_once_an_item(project, monkeypatch, made):
+    project.write("list.txt", "".join(f"T-{number}\n" for number in range(1, 61)))
+    project.write("out/older.md", "older")
+    check = 'checks = [{ kind = "file", path = "out/*-{{item}}.md", each = "list.txt" }]'
+    project.job(f'for n in $(seq {made}); do echo "About T-$n" > out/reply-T-$n.md; done', check)
+    count = "import sys; from habeas.cli import main\n"
+    count += "sys.addaudithook(lambda event, args: event == 'os.scandir' and print('listed'))\n"
+    done = subprocess.run(
+        [sys.executable, "-c", f"{count}sys.exit(main(['run', 'job']))"],
+        cwd=project.dir,
+        env=project.env,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == (0 if made else 1), done.stderr
+    assert 2 <= done.stdout.count("listed") <= 6
+
+
+@pytest.mark.parametrize(
+    "form", ["out/@*.md", "out/*@.md", "./out/*/@.md", "**/@.*", "out/@/*", "out/@-[0-9].md", "out/[@]*", "out//?@*"]
+)
+def test_globs_that_share_a_listing_match_what_each_would_alone(project, form):
+    items = ["a", "ab", "1", "10", "o", "md", ".x", "a*", "b/c", "d [2]", "a-b", "é"]
+    for item in items:
+        for name in ("@.md", "@-1.md", "z@.md", "sub/@.md", "@/in.txt", ".hidden/@.md"):
+            project.write(f"out/{name.replace('@', item)}", "x")
+    globs, patterns = Globs(project.dir, items), [form.replace("@", item) for item in items]
+    alone = [matching(project.dir, pattern) for pattern in patterns]
+    assert any(alone) and list(map(globs.matching, patterns)) == alone

@@ -38,14 +38,18 @@ class Each:
     def snapshot(self, scene: Scene, last_verified: Sequence[str]) -> Any:
         each = members(self._check, scene)
         # The last verified run's digests are kept once, and not with each of ten thousand members.
-        seen = {
-            items[0]: each[items[0]].snapshot(scene, ()) for items in (_alike(each) if self._check.baseline else ())
-        }
+        groups = _alike(each) if self._check.baseline else ()
+        with scene.among(each):
+            seen = {items[0]: each[items[0]].snapshot(scene, ()) for items in groups}
         return {"items": [[item, seen.get(item)] for item in each], "last_verified": list(last_verified)}
 
     def observe(self, scene: Scene, before: Any) -> Observation:
+        each = members(self._check, scene, [item for item, _ in before["items"]] if before else None)
+        with scene.among(each):
+            return self._observe(each, scene, before)
+
+    def _observe(self, each: Mapping[str, Check], scene: Scene, before: Any) -> Observation:
         earlier = dict(before["items"]) if before else {}
-        each = members(self._check, scene, list(earlier) if before else None)
         compares = before and self._check.baseline and not getattr(self._check, "unchanged_ok", False)
         old = set(before["last_verified"] if compares else ())
         markers, groups = _Markers({item: member.marker for item, member in each.items()}), _alike(each)

@@ -154,7 +154,7 @@ class FileCheck(Check, frozen=True, kw_only=True):
         message = f"no file matches {self.path}" if is_pattern(self.path) else f"{self.path} does not exist"
         if path.exists():
             message = f"{self.path} is not a regular file"
-        elif matching(scene.cwd, self.path):
+        elif scene.cwd != scene.folder and matching(scene.cwd, self.path):
             message += f" in {scene.folder}; there is one in `cwd`, but paths are relative to the job file"
         elif (name := remote_name(self.path)) and not scene.is_remote(self.path):
             message += f' on the disk, and rclone has no remote named "{name}"'

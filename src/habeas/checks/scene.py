@@ -1,9 +1,10 @@
 """The world as one run's checks may use it."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import tzinfo
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -45,6 +46,7 @@ class RunScene(Place):
         self.rejected: Mapping[str, str] = {}
         self._job, self._timezone = job, project.timezone
         self._copies: dict[str, Path] = {}
+        self._on_disk: Callable[[str], list[str]] = partial(matching, self.folder)
         self._pins: dict[str, Any] = {}
         self.contracts = {}
         for name, contract in project.contracts_of(str(values["job"])).items():
@@ -67,10 +69,20 @@ class RunScene(Place):
 
     def matching(self, pattern: str) -> list[str]:
         if not self.is_remote(pattern):
-            return matching(self.folder, pattern)
+            return self._on_disk(pattern)
         self._copies.pop(pattern, None)
         self._copies |= (copies := self._remotes.fetch(pattern))
         return sorted(copies)
+
+    @contextmanager
+    def among(self, items: Iterable[str]) -> Iterator[None]:
+        from habeas.system.globs import Globs
+
+        afresh, self._on_disk = self._on_disk, Globs(self.folder, items).matching
+        try:
+            yield
+        finally:
+            self._on_disk = afresh
 
     def drop_copies(self) -> None:
         if self._copies:
@@ -102,7 +114,7 @@ class RunScene(Place):
 
     def violations(self, contract: str, text: str, source: str | None) -> Sequence[Reason]:
         material = read_whole(self.path(source)).decode("utf-8-sig", "replace") if source else None
-        return self.contracts[contract].check(text, material).violations
+        return self.contracts[contract].check(text, material, source_name=source or "").violations
 
     def pin(self, key: str, find: Callable[[], T]) -> T:
         if key not in self._pins:

@@ -1,6 +1,6 @@
 """The interface of a check kind. The core owns the before-and-after sequence, fingerprints and recording."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta, tzinfo
 from pathlib import Path
@@ -85,6 +85,9 @@ class Scene(Surroundings, Protocol):
 
     def matching(self, pattern: str) -> list[str]:
         """The files that a path or glob names now. Those on a remote are copied, and `path` then gives the copy."""
+
+    def among(self, items: Iterable[str]) -> AbstractContextManager[None]:
+        """For one look at many items: within the block, globs that differ only in an item share a listing."""
 
     def drop_copies(self) -> None:
         """Ends a look beforehand, since the agent may not be meant to read what is on the remote."""
