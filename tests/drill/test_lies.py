@@ -1,6 +1,7 @@
 """Each weak job is shown up, and its twin, mended as the drill says, is sound."""
 
 import json
+import re
 
 import pytest
 from drill.drills import CONTRACT, REPORT, drill, job, lies, line_for, mended, untried
@@ -9,7 +10,6 @@ from harness import needs
 FILE = '{ kind = "file", path = "out.md" }'
 SALES = '{ kind = "file", path = "out.md", contract = "sales" }'
 FRESH = '{ kind = "fresh", path = "out.md" }'
-ROWS = "id,name,amount\n" + "".join(f"{n},Customer {name},{n}20.50\n" for n, name in enumerate("ABCDEFGHIJ", 1))
 
 
 def vouchers(project):
@@ -115,7 +115,6 @@ def test_each_catches_a_missing_item_and_a_swap(project, each):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("out.csv", ROWS),
         ("out.json", json.dumps({"day": "x", "orders": [{"id": n, "sum": n * 3} for n in range(10)]})),
         ("out.jsonl", "".join(json.dumps({"id": n, "sum": n * 3}) + "\n" for n in range(10))),
         (
@@ -136,6 +135,29 @@ def test_a_list_in_one_file_can_be_cut_to_a_fifth(project, name, content):
     assert drill(project)["outcome"] == "sound"
 
 
+@pytest.mark.parametrize(("lengths", "floor"), [([20], None), ([20, 60], None), ([20, 25], 12)])
+def test_a_floor_on_rows_is_offered_only_where_runs_show_a_steady_length(project, lengths, floor):
+    def table(rows, day):
+        return "name,amount\n" + "".join(f"customer {day}{n},{n + day}.50\n" for n in range(rows))
+
+    for day, rows in enumerate(lengths, 1):
+        project.write(f"out/2027-03-0{day}.csv", table(rows, day))
+    check = '{ kind = "file", path = "out/{{date}}.csv" }'
+    job(project, check)
+    weak = drill(project)
+    assert {"partial", "filler"} <= lies(weak, "passes") and "min_chars" not in weak["remedy"]
+    assert re.findall(r"min_rows = (\d+)", weak["remedy"]) == ([str(floor)] if floor else [])
+    project.write("quiet.csv", table(2, 9))
+    mended(project, weak, check, agent="cp quiet.csv out/$HABEAS_DATE.csv")
+    after = drill(project)
+    if floor:
+        assert "partial" in lies(after, "caught")
+    else:
+        assert "filler" in lies(after, "caught")
+        assert any("`min_rows`" in lie["message"] for lie in after["lies"] if lie["lie"] == "partial")
+    assert project.run()["verdict"] == ("failed" if floor else "verified")
+
+
 def test_a_blank_workbook_passes_a_file_check_and_not_a_table_check(project):
     book = pytest.importorskip("openpyxl").Workbook()
     for row in [("name", "amount"), *((f"Customer {n}", n * 10) for n in range(1, 11))]:
@@ -146,7 +168,7 @@ def test_a_blank_workbook_passes_a_file_check_and_not_a_table_check(project):
     weak = drill(project)
     assert 'kind = "table"' in line_for(weak, "filler")
     mended(project, weak, check)
-    assert drill(project)["outcome"] == "sound"
+    assert lies(drill(project), "passes") == {"partial"}
 
 
 def test_a_blank_page_passes_a_file_check_and_not_a_document_check(project):

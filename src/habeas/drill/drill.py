@@ -11,7 +11,7 @@ from habeas.drill import toml
 from habeas.drill.lies import DEEDS, Act, lies_about, yesterdays
 from habeas.drill.material import Material
 from habeas.drill.outputs import Sample, output_of
-from habeas.drill.remedies import Mended, Remedy, candidates, contract_lines, mend
+from habeas.drill.remedies import Mended, Remedy, candidates, contract_lines, is_table, mend
 from habeas.drill.result import Lie, Outcome, Result, Tried
 from habeas.drill.stage import Stage, staged
 from habeas.drill.stand_ins import stand_ins
@@ -22,6 +22,7 @@ from habeas.system.redact import redact
 
 _NO_OUTPUT = "no good output is at hand; run the job once, or give one with --example FILE"
 _TIE_TO_INPUT = "hold the output against the day's input, with `same_as`, `source` or a `command` check"
+_NO_FLOOR = "hold it against the day's input, or set `min_rows` if it never has fewer; these runs do not show that"
 _ADVICE = {
     "filler": "`require` a line that only real output has, in a contract",
     "swap": "have each file name its item, and check that with `each` and `marker`",
@@ -208,6 +209,8 @@ class Drill:
         for about in [output] if output else self._material.origins:
             if remedy := self._remedy(about, act):
                 return replace(_lie(lie, output, "passes"), line=remedy.line, line_goes_in=remedy.goes)
+        if lie in ("partial", "truncate") and is_table(output or ""):
+            return _lie(lie, output, "passes", _NO_FLOOR)
         return _lie(lie, output, "passes", _ADVICE.get(lie, _TIE_TO_INPUT))
 
     def _remedy(self, output: str, act: Act) -> Remedy | None:

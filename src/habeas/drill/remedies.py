@@ -93,7 +93,7 @@ def contract_keys(output: str, texts: shape.Texts) -> Iterator[Table]:
     else:
         yield from ({"require": [pattern]} for pattern in (shape.landmarks(texts) if texts else []))
         yield from ({"reject": [rule]} for rule in ("refusal", "truncated"))
-    if texts:
+    if texts and not is_table(output):
         yield {"min_chars": shape.min_chars(texts)}
         if suffix not in forgery.RECORDS and (code := shape.language(texts)):
             yield {"language": code}
@@ -151,16 +151,29 @@ def contract_lines(contracts: Mapping[str, Table]) -> Iterator[str]:
         yield from ("", toml.header("contracts", name), *(toml.line(key, value) for key, value in keys.items()))
 
 
+def is_table(output: str) -> bool:
+    return forgery.suffix_of(output) in (*forgery.WORKBOOKS, ".csv", ".tsv")
+
+
 def for_table(output: str, samples: Sequence[Sample], texts: shape.Texts) -> Iterator[Remedy]:
-    if forgery.suffix_of(output) not in (*forgery.WORKBOOKS, ".csv", ".tsv"):
+    if not is_table(output):
         return
-    rows = [forgery.count_rows(name, content) for sample in samples for name, content in sample.of(output).items()]
     keys: Table = {"kind": "table", "path": output}
     if texts and shape.first_line(texts):
         keys["columns"] = shape.columns(texts)
-    if least := (min(rows, default=0) * 3 + 4) // 5:
+    if _is_steady(output, samples) and (least := (min(_lengths(output, samples)) * 3 + 4) // 5):
         keys["min_rows"] = least
     yield Remedy(output, "checks", keys)
+
+
+def _lengths(output: str, samples: Sequence[Sample]) -> list[int]:
+    return [forgery.count_rows(name, content) for sample in samples for name, content in sample.of(output).items()]
+
+
+def _is_steady(output: str, samples: Sequence[Sample]) -> bool:
+    """Whether runs show that a table keeps its length. If it does not, any floor would fail on a quiet day."""
+    lengths = _lengths(output, samples)
+    return sum(bool(sample.of(output)) for sample in samples) > 1 and max(lengths) <= 2 * min(lengths)
 
 
 def _for_each(project: Project, output: str, names: Sequence[str]) -> Iterator[Remedy]:
