@@ -10,7 +10,7 @@ from pathlib import Path
 
 from habeas.cli import serve
 from habeas.cli.options import add_json
-from habeas.demo import environment, play, shop
+from habeas.demo import environment, play
 from habeas.model.errors import UsageError
 from habeas.reports import demo
 from habeas.reports.terminal import Paint, to_json
@@ -46,12 +46,12 @@ def main(args: Namespace) -> int:
 
 
 def _serve_shop(folder: Path) -> int:
+    from habeas.demo import shop
+
     # So that the scratch folder is removed on TERM too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.update(environment(folder))
     print("Four weeks of a small shop's jobs are being run and judged, with the clock set back.", flush=True)
-    for day in shop.play(folder):
-        if sys.stdout.isatty():
-            print(f"\rDay {day} of {shop.DAYS}", end="\n" if day == shop.DAYS else "", flush=True)
+    shop.play(folder)
     print(f"What you approve lands in {folder / 'outbox'}. Ctrl-C ends the demo.")
     return serve.start(folder / "habeas.toml", port=0, tell_password=True)

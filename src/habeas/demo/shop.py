@@ -4,18 +4,20 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+import time
 from datetime import datetime, timedelta
-from functools import partial
 from pathlib import Path
 
 import msgspec
 
+from habeas.config.load import load_project
 from habeas.demo import environment, shop_agent
+from habeas.gate.kinds import KINDS
 from habeas.ledger import Ledger, marks, proposals
 from habeas.model.errors import HabeasError
+from habeas.runner.run import Run
 from habeas.system import clock
+from habeas.watch.rounds import Pass
 
 DAYS = 28
 _JOB_FILE = """\
@@ -24,14 +26,15 @@ timezone = "UTC"
 env_file = "secrets.env"
 
 [defaults]
-command = [{python}, "agent.py"]
-schedule = "0 {hour} * * *"
+command = [{python}, "-S", "agent.py"]
 env = ["DEMO_DAYS_AGO"]
 
 [jobs.sales-report]
+schedule = "0 {hour} * * *"
 checks = [{{ kind = "file", path = "sales/{{{{date}}}}.md" }}]
 
 [jobs.newsletter]
+schedule = "0 {hour} * * {newsletter}"
 inputs = [{{ job = "sales-report" }}]
 checks = [{{ kind = "file", path = "newsletter/{{{{date}}}}.md", contract = "newsletter" }}]
 
@@ -40,6 +43,7 @@ actions = ["reply"]
 sandbox = false
 
 [jobs.bookkeeping]
+schedule = "0 {hour} * * {bookkeeping}"
 idle = [{{ kind = "command", run = [{python}, "-Sc", "raise SystemExit(open('receipts.txt').read() or 0)"] }}]
 checks = [{{ kind = "file", path = "books/{{{{date}}}}.csv" }}]
 
@@ -54,43 +58,33 @@ recipients = ["*@example.com"]
 auto_above = 0.8
 """
 _MAILER = """\
-import json, os, shutil
+import os
 
 # It stands in for a mail service: what is sent lands in outbox/.
 name = os.environ["HABEAS_MESSAGE_ID"]
-shutil.copy(os.environ["HABEAS_BODY_FILE"], f"outbox/{name}.txt")
-print(json.dumps({"id": "mail-" + name[-4:]}))
+with open(os.environ["HABEAS_BODY_FILE"], "rb") as body, open(f"outbox/{name}.txt", "wb") as sent:
+    sent.write(body.read())
+print('{"id": "mail-%s"}' % name[-4:])
 """
-_SET_BACK = (
-    "import sys, time; now = time.time_ns; back = int(sys.argv.pop(1)); time.time_ns = lambda: now() - back\n"
-    "from habeas.cli import main; sys.exit(main())"
-)
-# The jobs of one line run in turn, and the lines side by side.
-_LINES = [["sales-report", "newsletter"], ["support"], ["bookkeeping"]]
-# So many days ago, the scheduler stopped after the first job.
-_OUTAGE = 14
+# How many days ago each job ran, in a day's order. Once the scheduler was down, and missed a sales report.
+_RAN = {
+    "sales-report": [ago for ago in range(DAYS) if ago != 12],
+    "newsletter": [ago for ago in range(DAYS) if ago % 7 in (0, 3)],
+    "bookkeeping": [ago for ago in range(DAYS) if ago % 7 == 1],
+    "support": [0, 1, 6, 13, 19, 25],
+}
 
 
-def play(folder: Path) -> Iterator[int]:
-    """How many days have been played, as each ends."""
-    last = (clock.now() - timedelta(hours=2)).replace(minute=0, second=5)
-    _lay_out(folder, last.hour)
-    _habeas(folder, last - timedelta(DAYS - 1, minutes=5), "watch", "--once")
-    for ago in reversed(range(DAYS)):
-        slot = last - timedelta(ago)
-        if ago % 3 == 0:
-            (folder / "receipts.txt").write_text("Green beans, 412\n", "utf-8")
-        with ThreadPoolExecutor() as pool:
-            lines = [["sales-report"]] if ago == _OUTAGE else _LINES
-            list(pool.map(partial(_run_in_turn, folder, slot, ago), lines))
-        if ago == _OUTAGE:
-            _habeas(folder, slot + timedelta(hours=1), "watch", "--once")
-        yield DAYS - ago
-    _habeas(folder, clock.now(), "watch", "--once")
-    _mark_the_older(folder)
+def play(folder: Path) -> None:
+    """In a process of its own, so that the caller's clock is left alone."""
+    _lay_out(folder, last := (clock.now() - timedelta(hours=2)).replace(minute=0, second=5))
+    command = [sys.executable, "-P", "-m", __name__, last.isoformat()]
+    done = subprocess.run(command, cwd=folder, env=os.environ | environment(folder), capture_output=True, check=False)
+    if done.returncode:
+        raise HabeasError(f"the demo could not run: {done.stderr.decode(errors='replace').strip()}")
 
 
-def _lay_out(folder: Path, hour: int) -> None:
+def _lay_out(folder: Path, last: datetime) -> None:
     (folder / "outbox").mkdir(parents=True)
     (folder / "secrets.env").touch()
     shutil.copy(shop_agent.__file__, folder / "agent.py")
@@ -98,27 +92,46 @@ def _lay_out(folder: Path, hour: int) -> None:
     (folder / "mail.py").write_text(_MAILER, "utf-8")
     # The page shows the command as the destination, where a long path would crowd out the rest.
     mailer = '"python3"' if sys.platform == "linux" and shutil.which("python3") else python
-    job_file = _JOB_FILE.format(python=python, hour=hour, mailer=f'{mailer}, "mail.py"')
+    weekdays = {job: ",".join(sorted({f"{last - timedelta(ago):%w}" for ago in days})) for job, days in _RAN.items()}
+    job_file = _JOB_FILE.format(python=python, hour=last.hour, mailer=f'{mailer}, "-S", "mail.py"', **weekdays)
     (folder / "habeas.toml").write_text(job_file, "utf-8")
 
 
-def _run_in_turn(folder: Path, slot: datetime, ago: int, jobs: list[str]) -> None:
-    for job in jobs:
-        _habeas(folder, slot, "run", job, ago=ago)
+def _main(last: datetime) -> None:
+    """One process supervises every run, since starting one takes longer than a run does."""
+    project, real = load_project(Path("habeas.toml").absolute(), KINDS), time.time_ns
+
+    def set_clock(when: datetime) -> None:
+        back = real() - clock.moment_of(when) * 1000
+        time.time_ns = lambda: real() - back
+
+    def watch() -> None:
+        with Ledger() as ledger:
+            Pass(ledger, project).go()
+
+    set_clock(last - timedelta(DAYS - 1, minutes=5))
+    watch()
+    for ago in reversed(range(DAYS)):
+        os.environ["DEMO_DAYS_AGO"] = str(ago)
+        Path("receipts.txt").write_text("" if ago == 15 else "Green beans, 412\n", "utf-8")
+        set_clock(last - timedelta(ago))
+        for job in (job for job, days in _RAN.items() if ago in days):
+            Run(project, job).go()
+        if ago not in _RAN["sales-report"]:
+            set_clock(last - timedelta(ago, hours=-1))
+            watch()
+    time.time_ns = real
+    watch()
+    _mark_the_older()
 
 
-def _habeas(folder: Path, when: datetime, *words: str, ago: int = 0) -> None:
-    back = (clock.moment() - clock.moment_of(when)) * 1000
-    command = [sys.executable, "-P", "-c", _SET_BACK, str(back), *words]
-    env = os.environ | environment(folder) | {"DEMO_DAYS_AGO": str(ago)}
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
-    if done.returncode == 2 or b"Traceback" in done.stderr:
-        raise HabeasError(f"the demo could not run: {done.stderr.decode(errors='replace').strip()}")
-
-
-def _mark_the_older(folder: Path) -> None:
+def _mark_the_older() -> None:
     """Yesterday's sample is left for the person who tries the page."""
-    with Ledger(folder / "state") as ledger:
+    with Ledger() as ledger:
         for proposal in proposals.in_state(ledger, "sent")[: -len(shop_agent.TICKETS)]:
             wrong = (proposals.frozen_of(ledger, proposal).subject or "").startswith("Decaf")
             marks.put(ledger, proposal.id, "confidently_wrong" if wrong else "right", "the demo")
+
+
+if __name__ == "__main__":
+    _main(datetime.fromisoformat(sys.argv[1]))
