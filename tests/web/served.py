@@ -1,5 +1,6 @@
 """A running `habeas serve`, and a Chromium to look at it with."""
 
+import html
 import re
 import shutil
 from contextlib import contextmanager
@@ -35,8 +36,11 @@ class Served:
         assert said, self.process.stderr.read()
         self.address = said.split()[-1].rstrip("/")
         self.password = (project.home / "serve/password").read_text().strip()
-        self.client, self.stranger = (httpx.Client(base_url=self.address, timeout=40, trust_env=False) for _ in "ab")
+        # There is no TLS here, and loading the certificates is slow.
+        options = {"base_url": self.address, "timeout": 40, "trust_env": False, "verify": False}
+        self.client, self.stranger = httpx.Client(**options), httpx.Client(**options)
         self.base = self.client.post("/login", data={"password": self.password}).headers["location"].rstrip("/")
+        self.cookie = {"Cookie": "=".join(*self.client.cookies.items())}
 
     def get(self, path):
         return self.client.get(self.base + path)
@@ -58,6 +62,10 @@ class Served:
         self.stranger.close()
         self.process.terminate()
         return "".join(self.process.communicate(timeout=30))
+
+
+def words(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", response.text)).split())
 
 
 def propose(project, receiver, body=b"Dear Marta, a new bag leaves today.", more="", rest=""):

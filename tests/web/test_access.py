@@ -1,6 +1,7 @@
 """Who may use the page, over plain HTTP."""
 
 import re
+import socket
 import subprocess
 import sys
 
@@ -21,16 +22,16 @@ def test_nothing_is_shown_or_done_without_a_login(project, receiver, serve):
     decide = f"/proposals/{proposal}/decide"
     assert stranger.post(served.base + decide, data={**seen, "verb": "approve"}).status_code == 401
     # The cookie is of no use under another path, and nobody is told its own.
-    stolen = {"Cookie": f"habeas={served.client.cookies['habeas']}"}
     for path in ("/", "/s/0123456789abcdef/"):
-        response = stranger.get(path, headers=stolen)
+        response = stranger.get(path, headers=served.cookie)
         assert response.status_code == 401 and served.base not in response.text
     assert not receiver.bodies and "Marta" in served.get("/").text
 
 
-@pytest.mark.parametrize(
-    ("fields", "headers", "status"),
-    [
+def test_a_form_that_is_not_the_pages_own_approves_nothing(project, receiver, serve):
+    proposal, served = propose(project, receiver), serve()
+    own, path = {**served.form("/"), "verb": "approve"}, f"/proposals/{proposal}/decide"
+    for fields, headers, status in (
         ({"token": ""}, {}, 403),
         ({"token": "é" * 64}, {}, 403),
         ({}, {"Origin": "http://127.0.0.1:1"}, 403),
@@ -39,18 +40,20 @@ def test_nothing_is_shown_or_done_without_a_login(project, receiver, serve):
         ({}, {"Host": "rebound.example"}, 400),
         ({"digest": "0" * 64}, {}, 409),
         ({"moved": "x"}, {}, 400),
+        ({"moved": "9" * 30}, {}, 400),
         ({"body": "x" * (3 << 20)}, {}, 413),
-    ],
-    ids=lambda value: str(value)[:30],
-)
-def test_a_form_that_is_not_the_pages_own_approves_nothing(project, receiver, serve, fields, headers, status):
-    proposal, served = propose(project, receiver), serve()
-    own, path = {**served.form("/"), "verb": "approve"}, f"/proposals/{proposal}/decide"
-    cookie = {"Cookie": f"habeas={served.client.cookies['habeas']}"}
-    assert served.post(path, own | fields, headers=headers | cookie).status_code == status
-    assert not receiver.bodies
+    ):
+        response = served.post(path, own | fields, headers=headers | served.cookie)
+        assert response.status_code == status and not receiver.bodies, (list(fields), headers)
     assert served.post(path, own, headers={"Origin": served.address}).status_code == 200
     assert len(receiver.bodies) == 1
+
+
+def test_a_form_that_breaks_off_prints_nothing(serve):
+    served = serve()
+    with socket.create_connection(("127.0.0.1", int(served.address.rpartition(":")[2]))) as connection:
+        connection.sendall(b"POST /login HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 99\r\n\r\npassword=")
+    assert served.get("/").status_code == 200 and "Traceback" not in served.stop()
 
 
 def test_double_send_a_link_preview_cannot_approve_and_no_get_writes(project, receiver, serve):
@@ -77,16 +80,16 @@ def test_double_send_a_link_preview_cannot_approve_and_no_get_writes(project, re
     assert "Too late." not in served.get("/").text and "Expired" in served.get(f"/proposals/{overdue}").text
 
 
-def test_guessing_is_limited_and_cannot_lock_the_operator_out(serve):
+def test_guessing_is_limited_tells_nothing_and_logs_nobody_out(serve):
     served = serve()
 
     def attempt(password):
         return served.stranger.post("/login", data={"password": password}).status_code
 
-    assert [attempt(f"guess {number}") for number in range(12)] == [401] * 10 + [429] * 2
     assert attempt(f" {served.password.upper().replace('-', ' ')} ") == 303
-    assert [attempt(served.password + "x") for _ in range(10)] == [401] * 10
-    assert attempt(served.password) == 429
+    assert [attempt(f"guess {number}") for number in range(12)] == [401] * 10 + [429] * 2
+    assert {attempt(served.password[:length]) for length in range(len(served.password) + 1)} == {429}
+    assert served.get("/").status_code == 200
 
 
 def test_attempts_come_back_and_sessions_end(tmp_path, monkeypatch):
@@ -105,7 +108,7 @@ def test_attempts_come_back_and_sessions_end(tmp_path, monkeypatch):
 
 def test_a_session_outlives_a_restart_but_not_a_logout_or_a_new_password(project, serve):
     first = serve()
-    cookie = {"Cookie": f"habeas={first.client.cookies['habeas']}"}
+    cookie = first.cookie
     assert first.password not in (printed := first.stop()) and first.base not in printed
     served = serve()
     assert served.stranger.get(f"{first.base}/", headers=cookie).status_code == 200
@@ -131,6 +134,8 @@ def test_a_login_leads_only_to_the_page_itself(serve):
     for wanted in ("//elsewhere.example/", "https://elsewhere.example/", "/jobs\r\nSet-Cookie: a=b"):
         response = served.stranger.post("/login", data={"password": served.password, "wanted": wanted})
         assert response.headers["location"].startswith("/s/") and "a" not in response.cookies
+    assert 'name="wanted" value="/jobs/p/%E6%97%A5%3F?date=1"' in served.stranger.get("/jobs/p/日%3F?date=1").text
+    assert "location" not in served.get("/jobs/").headers
 
 
 @pytest.mark.sqlite
@@ -149,6 +154,10 @@ def test_metrics_take_a_token_that_opens_nothing_else_and_health_tells_nothing(p
     assert stranger.post("/login", data={"password": token}).status_code == 401
     (project.home / "ledger.sqlite3").write_bytes(b"")
     assert (stranger.get("/healthz").status_code, stranger.get("/healthz").text) == (503, "unavailable\n")
+    # Looking makes no new ledger, which would be well and empty.
+    (project.home / "ledger.sqlite3").unlink()
+    assert stranger.get("/healthz").status_code == 503 and "is gone" in served.get("/").text
+    assert not (project.home / "ledger.sqlite3").exists()
 
 
 def test_an_alert_links_to_its_page_which_is_served_behind_a_proxy(project, receiver, serve):

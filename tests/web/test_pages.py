@@ -1,13 +1,15 @@
 """What the pages say, over plain HTTP."""
 
-import html
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import REPORT, WORK, wait_for
-from web.served import propose
+from hosts import NAMED, Host
+from web.served import Served, propose, words
 
 from habeas.ledger import Ledger, calls
+from habeas.ledger.desk import UNRECORDED
 from habeas.ledger.periods import Period
 from habeas.model.reasons import Reason
 from habeas.reports import calendar, stats
@@ -18,15 +20,13 @@ def opened(project):
     return Ledger(project.home, project.env.get("HABEAS_DB"))
 
 
-def words(response):
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", response.text)).split())
-
-
 def test_the_inbox_is_empty_only_when_nothing_needs_a_person(project, serve):
     project.job(WORK, 'schedule = "0 0 1 1 *"\nchecks = [{ kind = "file", path = "out.md" }]')
     project.run()
     served = serve()
-    assert "the watch has never run" in words(served.get("/")) and "Nothing needs you" not in words(served.get("/"))
+    inbox = served.get("/")
+    assert "the watch has never run" in words(inbox) and "Nothing needs you" not in words(inbox)
+    assert "<code>habeas " in inbox.text and "<code>" not in words(inbox)
     project.habeas("watch", "--once")
     assert "Nothing needs you The watch last looked just now." in words(served.get("/"))
 
@@ -127,9 +127,68 @@ def test_a_failed_task_is_in_the_inbox_though_a_later_one_was_done(project, serv
     assert "a-bad" in words(serve().get("/"))
 
 
+def test_what_was_pruned_says_so_and_cannot_be_approved(project, receiver, serve):
+    project.write("ticket.txt", "Where is my bag?")
+    proposal = propose(project, receiver, more="--input ticket.txt; echo All done.")
+    receiver.reply = (400, b"no")
+    project.habeas("approve", proposal)
+    run, served = project.json("show", proposal)["run"], serve()
+    assert "Try once more" in words(served.get(f"/proposals/{proposal}"))
+    part = re.search(r"/runs/[\w-]+/kept/\w+(?=\W+download>stdout)", served.get(f"/runs/{run}").text)[0]
+    project.job(WORK)
+    project.run()
+    project.habeas("ledger", "prune", "--keep", "0.001s")
+    page = words(served.get(f"/proposals/{proposal}?edit"))
+    assert "The body was pruned." in page and "The input was pruned." in page and "Try once more" not in page
+    assert "What the agent said It was pruned." in words(served.get(f"/runs/{run}")).replace("exit status 0 ", "")
+    assert served.get(part).status_code == 404
+    assert {served.get(path).status_code for path in ("/", "/jobs", "/sample", "/charts")} == {200}
+
+
+def test_a_crowded_inbox_stays_short_and_leaves_nothing_unsaid(project, receiver, serve):
+    project.write("long.txt", "word " * 30_000)
+    project.write("huge.txt", "word " * 60_000)
+    agent = "habeas propose send --body-file huge.txt\n"
+    agent += "for n in 1 2 3; do echo $n >> long.txt; habeas propose send --body-file long.txt; done"
+    silent = "".join(f'[jobs.silent{n}]\ncommand = ["true"]\nschedule = "0 3 * * *"\n' for n in range(7))
+    project.job(agent, 'actions = ["send"]', receiver.action(keys='expires = "30d"') + silent)
+    project.run()
+    project.at((datetime.now(UTC) + timedelta(3)).isoformat())
+    project.habeas("watch", "--once")
+    inbox = words(serve().get("/"))
+    assert "too long to show" in inbox and "Not shown in full: the body" in inbox
+    assert inbox.count("Approve and send") == 3 and "1 more to come" in inbox
+    assert all(f"silent{n} missed failed" in inbox for n in range(7))
+
+
+def test_a_fleet_is_shown_by_host_and_looking_takes_in_nothing(tmp_path, cluster):
+    address = cluster.new_ledger()
+    ash, birch = (Host(tmp_path / name, address) for name in ("ash", "birch"))
+    ash.job("true", top=NAMED)
+    run, served = ash.run()["id"], Served(birch)
+    try:
+        # A command would remove this, as a record that cannot be read.
+        late = birch.write(f"../state/{UNRECORDED}/run-0.json", "{")
+        assert "on ash" in words(served.get("/")) and "job on ash failed" in words(served.get("/jobs"))
+        assert "· ash" in words(served.get(f"/runs/{run}")) and served.stranger.get("/healthz").text == "ok\n"
+        assert late.exists()
+        birch.habeas("runs")
+        assert not late.exists()
+    finally:
+        assert "Traceback" not in served.stop()
+
+
 def test_a_wrong_address_says_so(project, serve):
     served = serve()
     for path in ("/runs/run-0", "/proposals/%00", "/jobs/a/b", "/sample?date=0001-01-01", "/?decided=x", "/nowhere"):
         assert served.get(path).status_code == 404, path
+    assert "<code>" not in served.get("/jobs/a/b").text
+    for path in ("/?answered=%00", "/runs/%FF", "/runs/x/kept/y", "/sample?date=2026-13-01", "/proposals/x/parts/%2F"):
+        assert served.get(path).status_code == 404, path
+    for path in ("/sample?date=1971-01-01", "/sample?date=2999-12-31", "/sample?n=0"):
+        assert served.get(path).status_code == 200, path
+    for path in ("/marks/x", "/marks/prop-%00", "/questions/x/answer", "/proposals/x/decide"):
+        fields = {"mark": "right", "date": "\0", "n": "1", "text": "\0", "verb": "lost", "digest": "", "moved": "1"}
+        assert served.post(path, served.form("/") | fields).status_code == 409, path
     for path in ("/", "/jobs", "/charts", "/sample?n=99999999999999999999999", "/sample?n=²"):
         assert served.get(path).status_code == 200, path

@@ -10,6 +10,7 @@ from habeas.gate.states import move, rejudge
 from habeas.ledger import Ledger, blobs, proposals
 from habeas.model.errors import HabeasError
 from habeas.model.proposals import MOVES, Frozen, Proposal, Remark
+from habeas.model.record import State
 from habeas.model.sends import Refused
 from habeas.model.wire import SIZE_LIMIT
 from habeas.system.clock import moment
@@ -26,8 +27,16 @@ _WHY_NOT = {
 }
 
 
+def is_approvable(state: State, again: bool) -> bool:
+    return state in ("pending", "withheld") or (again and state == "failed")
+
+
+def is_rejectable(state: State) -> bool:
+    return "rejected" in MOVES[state]
+
+
 def require_approvable(proposal: Proposal, again: bool) -> None:
-    if proposal.state not in ("pending", "withheld", *(["failed"] if again else [])):
+    if not is_approvable(proposal.state, again):
         raise _not_now(proposal)
 
 
@@ -80,7 +89,7 @@ def approve(
 def reject(ledger: Ledger, proposal_id: str, by: str, why: str) -> Proposal:
     with ledger.transaction():
         proposal = proposals.find(ledger, proposal_id)
-        if "rejected" not in MOVES[proposal.state]:
+        if not is_rejectable(proposal.state):
             raise _not_now(proposal)
         proposal = move(ledger, proposal, "rejected", _valid(why), by=by)
         rejudge(ledger, [proposal])

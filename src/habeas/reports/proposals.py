@@ -69,6 +69,10 @@ class ProposalView:
             ],
         }
 
+    def is_sendable(self) -> bool:
+        """Whether there is anything to send, whatever its state."""
+        return not (self._frozen.unsendable or self._pruned)
+
     def caution(self) -> str | None:
         """Why sending it all the same could deliver twice."""
         undelivered = self._proposal.state in ("withheld", "failed")
@@ -121,7 +125,7 @@ class ProposalView:
                 for step in reversed(self._steps)
             ]
             yield from table(rows, indent=2)
-        if proposal.state in _NEXT and not frozen.unsendable and not self._pruned:
+        if proposal.state in _NEXT and self.is_sendable():
             yield paint("  " + _NEXT[proposal.state].format(id=proposal.id), "blue")
 
     def _quoted(self, name: str, part: Part, paint: Paint) -> Iterator[str]:

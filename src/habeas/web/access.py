@@ -22,8 +22,7 @@ from habeas.system.files import digest_of
 SESSION_SECONDS = 30 * 86400
 MOST_ATTEMPTS, ATTEMPT_SECONDS = 10, 60
 _ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
-# Of the password's 20 characters, the first 8 serve as an account's name would.
-_LENGTH, _NAME = 20, 8
+_LENGTH = 20
 
 
 class TooManyAttempts(Exception):
@@ -44,6 +43,11 @@ class Session(NamedTuple):
         return hmac.new(self.cookie.encode(), b"form", "sha256").hexdigest()
 
 
+def cookie_name(key: str) -> str:
+    """A server on another port could overshadow a cookie whose name it knew, and so keep a person out."""
+    return f"habeas-{key}"
+
+
 def same(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
 
@@ -52,8 +56,8 @@ class Access:
     def __init__(self, state: Path) -> None:
         self._folder = state / "serve"
         self._sessions = self._folder / "sessions"
-        # Counted apart, so that no guesser who lacks the password's start uses up the operator's attempts.
-        self._failures = {knows_name: deque[float](maxlen=MOST_ATTEMPTS) for knows_name in (False, True)}
+        # One count for all, since on loopback and behind a proxy an address tells nothing.
+        self._failures = deque[float](maxlen=MOST_ATTEMPTS)
 
     def prepare(self, anew: bool = False) -> None:
         """Makes the credentials that are missing. `anew` replaces the password, and ends every session."""
@@ -77,11 +81,10 @@ class Access:
 
     def log_in(self, typed: str) -> Session | None:
         """Raises TooManyAttempts. Call it from one thread."""
-        given, password, now = _plain(typed), _plain(self.password), time.monotonic()
-        failures = self._failures[same(given[:_NAME], password[:_NAME])]
+        failures, now = self._failures, time.monotonic()
         if len(failures) == MOST_ATTEMPTS and now - failures[0] < ATTEMPT_SECONDS:
             raise TooManyAttempts
-        if not same(given, password):
+        if not same(_plain(typed), _plain(self.password)):
             failures.append(now)
             return None
         for old in self._sessions.glob("*"):

@@ -17,13 +17,14 @@ from habeas.ledger import Ledger, LedgerError, runs
 from habeas.model.errors import HabeasError
 from habeas.reports.health import survey
 from habeas.reports.metrics import metrics
+from habeas.system import fleet
+from habeas.system.places import state_folder
 from habeas.web import forms, pages
-from habeas.web.access import ATTEMPT_SECONDS, SESSION_SECONDS, Session, TooManyAttempts, same
+from habeas.web.access import ATTEMPT_SECONDS, SESSION_SECONDS, Session, TooManyAttempts, cookie_name, same
 from habeas.web.guard import Guard, read_form
 from habeas.web.render import render
 from habeas.web.visit import Site, Visit
 
-_COOKIE = "habeas"
 # The longest body that can be edited is 256 KiB, and a form may spell a byte in six.
 _LOGIN_BYTES, _FORM_BYTES = 4 << 10, 2 << 20
 _Handler = Callable[[Visit], Response]
@@ -62,13 +63,23 @@ def application(site: Site, addresses: Collection[str]) -> ASGIApp:
     ]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _trouble, HabeasError: _trouble})
     app.state.site = site
+    # Behind a proxy, such a redirect would lead to the server's own address.
+    app.router.redirect_slashes = False
     return Guard(app, addresses)
+
+
+def _ledger() -> Ledger:
+    """Opening it writes nothing, where a command's would make a missing one, or take in a host's late records."""
+    ledger = Ledger(state_folder(), fleet.address())
+    if not (ledger.address or ledger.exists()):
+        raise LedgerError(f"the ledger {ledger.name} is gone; restore it, or start `habeas serve` again for a new one")
+    return ledger
 
 
 def _private(handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
     def handle(request: Request, session: Session, given: Mapping[str, str]) -> Response:
         try:
-            with Ledger() as ledger:
+            with _ledger() as ledger:
                 visit = Visit(request.app.state.site, session, ledger, request.path_params, given)
                 if request.method == "POST":
                     return handler(visit)
@@ -79,7 +90,8 @@ def _private(handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
             return render("trouble.html", status, base=session.base, token=session.token, message=str(error))
 
     async def endpoint(request: Request) -> Response:
-        session = request.app.state.site.access.session(request.path_params["key"], request.cookies.get(_COOKIE, ""))
+        key = request.path_params["key"]
+        session = request.app.state.site.access.session(key, request.cookies.get(cookie_name(key), ""))
         if not session:
             return await _login_page(request)
         given: Mapping[str, str] = request.query_params
@@ -94,7 +106,8 @@ def _private(handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
 
 async def _login_page(request: Request) -> Response:
     key = request.path_params.get("key", "")
-    wanted = request.url.path.removeprefix(f"/s/{key}") + (f"?{request.url.query}" if request.url.query else "")
+    path, query = (request.scope[part].decode("latin-1") for part in ("raw_path", "query_string"))
+    wanted = path.removeprefix(f"/s/{key}") + (f"?{query}" if query else "")
     if request.method == "POST" or wanted == "/login":
         wanted = "/"
     message = "You were logged out, so nothing was done." if request.method == "POST" else ""
@@ -114,13 +127,14 @@ async def _log_in(request: Request) -> Response:
         return render("login.html", 401, wanted=wanted, ended="", message="That is not the password.")
     response = RedirectResponse(session.base + wanted, 303)
     secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(_COOKIE, session.cookie, SESSION_SECONDS, path=f"{session.base}/", secure=secure, httponly=True)
+    name = cookie_name(session.key)
+    response.set_cookie(name, session.cookie, SESSION_SECONDS, path=f"{session.base}/", secure=secure, httponly=True)
     return response
 
 
 def _health(_: Request) -> Response:
     try:
-        with Ledger() as ledger:
+        with _ledger() as ledger:
             runs.head(ledger)
     except HabeasError:
         return PlainTextResponse("unavailable\n", 503)
@@ -132,7 +146,7 @@ def _metrics(request: Request) -> Response:
     if scheme.lower() != "bearer" or not same(token.strip(), request.app.state.site.access.metrics_token):
         message = "send the token from `habeas serve --metrics-token` as a bearer token\n"
         return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
-    with Ledger() as ledger, ledger.snapshot():
+    with _ledger() as ledger, ledger.snapshot():
         return PlainTextResponse(metrics(survey(ledger)), media_type="text/plain; version=0.0.4")
 
 

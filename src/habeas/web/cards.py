@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from habeas.gate import states
+from habeas.gate import decisions, states
 from habeas.ledger import Ledger, blobs, calls, proposals
 from habeas.model.proposals import Part, Proposal
 from habeas.model.reasons import Reason
@@ -12,22 +12,25 @@ from habeas.reports import lineage, timeline
 from habeas.reports.marking import violations_in
 from habeas.reports.proposals import ProposalView
 from habeas.reports.runs import facts_of
-from habeas.web.render import image_type
 
 _PREVIEW_BYTES, _IMAGE_BYTES = 64 << 10, 8 << 20
-_MOST_SENDS, _MOST_OUTPUTS, _MOST_CALLS = 20, 20, 100
+_MOST_PREVIEWS, _MOST_SENDS, _MOST_OUTPUTS, _MOST_CALLS = 10, 20, 20, 100
+# A longer attachment is put in a box that scrolls.
+_UNFOLDED_LINES, _UNFOLDED_BYTES = 40, 4 << 10
 Due = dict[str, tuple[State, str]]
 
 
 class Attached(NamedTuple):
     part: Part
-    text: str | None
-    is_image: bool
+    text: str | None = None
+    is_image: bool = False
+    # Whether a person sees all of it without a download or a scroll.
+    in_full: bool = False
 
 
 class Output(NamedTuple):
     kept: Kept
-    # None if it is not text.
+    # None if it is not text, or was pruned.
     text: str | None
     violations: list[Reason]
 
@@ -40,15 +43,25 @@ def due(ledger: Ledger) -> Due:
 def of_proposal(ledger: Ledger, proposal: Proposal, moves: Due) -> dict[str, Any]:
     view, frozen = ProposalView(ledger, proposal), proposals.frozen_of(ledger, proposal)
     card = view.data() | {"moved": proposal.moved, "frozen": frozen, "caution": view.caution()}
-    card["attachments"] = [_attached(ledger, part) for part in frozen.attachments]
+    card["attachments"] = [
+        _previewed(ledger, part) if at < _MOST_PREVIEWS else Attached(part)
+        for at, part in enumerate(frozen.attachments)
+    ]
     if proposal.id in moves:
         card["state"], card["message"] = moves[proposal.id]
+    card["approvable"] = decisions.is_approvable(card["state"], again=True) and view.is_sendable()
+    card["rejectable"] = decisions.is_rejectable(card["state"])
     return card
+
+
+def size_shown(card: dict[str, Any]) -> int:
+    texts = (card["body"], (card["input"] or {}).get("text"), *(one.text for one in card["attachments"]))
+    return sum(map(len, filter(None, texts)))
 
 
 def of_run(ledger: Ledger, record: Record) -> dict[str, Any]:
     kept, moves = {one.name: one for one in record.kept}, due(ledger)
-    steps = timeline.steps(blobs.get(ledger, kept["stdout"].digest)) if "stdout" in kept else []
+    steps = timeline.steps(blobs.unless_pruned(ledger, kept["stdout"].digest) or b"") if "stdout" in kept else []
     # An agent program's answer, or else what a script printed.
     said = kept.get("answer") or (None if record.usage.program else kept.get("stdout"))
     failed = [one for one in record.kept if one.name.partition(" ")[0] in {check.kind for check in record.checks}]
@@ -56,6 +69,7 @@ def of_run(ledger: Ledger, record: Record) -> dict[str, Any]:
     skipped = max(0, calls.count(ledger, record.id) - _MOST_CALLS)
     return {
         "record": record,
+        "pruned": any(note.code == "pruned" for note in record.notes),
         "said": said and _output(ledger, record, said),
         "outputs": [_output(ledger, record, one) for one in failed[:_MOST_OUTPUTS]],
         "steps": steps,
@@ -68,14 +82,18 @@ def of_run(ledger: Ledger, record: Record) -> dict[str, Any]:
 
 
 def _output(ledger: Ledger, record: Record, kept: Kept) -> Output:
-    content = blobs.get(ledger, kept.digest)
-    return Output(
-        kept, None if b"\0" in content else content.decode(errors="replace"), violations_in(record, kept.name)
-    )
+    content = blobs.unless_pruned(ledger, kept.digest)
+    text = None if content is None or b"\0" in content else content.decode(errors="replace")
+    return Output(kept, text, violations_in(record, kept.name))
 
 
-def _attached(ledger: Ledger, part: Part) -> Attached:
-    content, text = (part.size <= _IMAGE_BYTES and blobs.unless_pruned(ledger, part.digest)) or b"", None
-    with suppress(UnicodeError):
-        text = content.decode() if part.size <= _PREVIEW_BYTES and b"\0" not in content else None
-    return Attached(part, text, bool(image_type(content)))
+def _previewed(ledger: Ledger, part: Part) -> Attached:
+    if blobs.is_pruned(ledger, part.digest):
+        return Attached(part)
+    if part.size <= _PREVIEW_BYTES and b"\0" not in (content := blobs.get(ledger, part.digest)):
+        with suppress(UnicodeError):
+            short = part.size <= _UNFOLDED_BYTES and content.count(b"\n") <= _UNFOLDED_LINES
+            return Attached(part, content.decode(), in_full=short)
+    # By its name, so that a page need not read every picture. What is served goes by the bytes.
+    is_image = part.size <= _IMAGE_BYTES and (part.name or "").lower().endswith((".png", ".jpg", ".jpeg", ".gif"))
+    return Attached(part, is_image=is_image, in_full=is_image)

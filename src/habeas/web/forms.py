@@ -1,6 +1,6 @@
 """What a person does on the page. Each is a POST that has passed the guard."""
 
-from typing import TypeVar
+from typing import Annotated, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -23,7 +23,7 @@ T = TypeVar("T")
 class _Decision(msgspec.Struct):
     verb: Verb
     digest: str
-    moved: int
+    moved: Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
     body: str | None = None
     reason: str = ""
 

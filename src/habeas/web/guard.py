@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -46,7 +46,8 @@ class Guard:
         if not self._knows(headers.get("host", "")):
             app = PlainTextResponse("habeas is not served under this name; give it with --url or [alerts] page\n", 400)
         elif scope["method"] not in ("GET", "HEAD") and not self._is_own(headers):
-            app = PlainTextResponse("This form came from another site, so nothing was done.\n", 403)
+            advice = "If that is your proxy, give its address with --url or [alerts] page."
+            app = PlainTextResponse(f"This form came from another site, so nothing was done. {advice}\n", 403)
         await app(scope, receive, send_guarded)
 
     def _knows(self, host: str) -> bool:
@@ -64,13 +65,13 @@ class Guard:
 
 async def read_form(request: Request, limit: int) -> dict[str, str]:
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise HTTPException(413, f"The form is over the limit of {limit >> 10:,} KiB, so nothing was done.")
     try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise HTTPException(413, f"The form is over the limit of {limit >> 10:,} KiB, so nothing was done.")
         return dict(parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=_MOST_FIELDS))
-    except ValueError:
+    except (ValueError, ClientDisconnect):
         raise HTTPException(400, "The form cannot be read, so nothing was done.") from None
 
 

@@ -18,7 +18,7 @@ from habeas.web import cards
 from habeas.web.render import download, project_key
 from habeas.web.visit import Visit
 
-_MOST_PROPOSALS, _MOST_RUNS = 20, 10
+_MOST_PROPOSALS, _MOST_CHARACTERS, _MOST_RUNS = 20, 256 << 10, 10
 _FOREVER = 2**62
 
 
@@ -30,11 +30,16 @@ def inbox(visit: Visit, refusal: str = "", drafts: Mapping[str, str] | None = No
         for one in proposals.in_state(ledger, "pending", "unknown", "sending")
         if moves.get(one.id, (one.state,))[0] in ("pending", "unknown")
     ]
+    shown, size = [], 0
+    for one in waiting[:_MOST_PROPOSALS]:
+        shown.append(cards.of_proposal(ledger, one, moves))
+        if (size := size + cards.size_shown(shown[-1])) > _MOST_CHARACTERS:
+            break
     decided, answered = visit.given.get("decided"), visit.given.get("answered")
     return visit.show(
         "inbox.html",
         409 if refusal else 200,
-        cards=[cards.of_proposal(ledger, one, moves) for one in waiting[:_MOST_PROPOSALS]],
+        cards=shown,
         waiting=len(waiting),
         questions=rulings.open_questions(ledger),
         items=[item for item in health.attention if not item.listed_apart],

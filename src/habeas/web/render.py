@@ -14,7 +14,6 @@ from habeas.ledger.desk import file_name
 from habeas.ledger.events.marks import Mark
 from habeas.model.durations import spell_duration
 from habeas.model.reasons import count
-from habeas.reports.health import ago
 from habeas.reports.proposals import PROOFS
 from habeas.reports.runs import WITNESSES
 from habeas.reports.stats import Tally
@@ -43,8 +42,14 @@ def _size(size: int) -> str:
     return count(size, "byte") if size < 2048 else f"{size >> 10:,} KiB" if size < 2 << 20 else f"{size >> 20} MiB"
 
 
-def _until(when: datetime) -> str:
-    return spell_duration(timedelta(minutes=max(1, (when - clock.now()).total_seconds() // 60)))
+def _roughly(length: timedelta) -> str:
+    minutes = max(1, length // timedelta(minutes=1))
+    size, unit = (1440, "day") if minutes >= 2880 else (60, "hour") if minutes >= 120 else (1, "minute")
+    return count(minutes // size, unit)
+
+
+def _ago(when: datetime) -> str:
+    return f"{_roughly(past)} ago" if (past := clock.now() - when) >= timedelta(minutes=1) else "just now"
 
 
 _TEMPLATES = jinja2.Environment(
@@ -57,7 +62,7 @@ _TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters |= {
-    "ago": ago,
+    "ago": _ago,
     "commands": text.commands,
     "counted": count,
     "day": _day,
@@ -69,7 +74,7 @@ _TEMPLATES.filters |= {
     "outcomes": _outcomes,
     "short": short_name,
     "size": _size,
-    "until": _until,
+    "until": lambda when: _roughly(when - clock.now()),
     "words": lambda name: name.replace("_", " "),
     "with_violations": text.with_violations,
 }
@@ -89,7 +94,7 @@ def render(template: str, status: int = 200, base: str = "", **values: Any) -> R
     return HTMLResponse(_TEMPLATES.get_template(template).render({"base": base, "tab": None, **values}), status)
 
 
-def image_type(content: bytes) -> str | None:
+def _image_type(content: bytes) -> str | None:
     """Only kinds that can hold no script, and by their bytes, since an agent chose the name."""
     return next((kind for start, kind in _IMAGES.items() if content.startswith(start)), None)
 
@@ -99,4 +104,4 @@ def download(name: str, content: bytes) -> Response:
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(str(text.spelled_out(name)), safe='')}",
         "Content-Security-Policy": "sandbox; default-src 'none'",
     }
-    return Response(content, headers=headers, media_type=image_type(content) or "application/octet-stream")
+    return Response(content, headers=headers, media_type=_image_type(content) or "application/octet-stream")

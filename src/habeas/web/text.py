@@ -24,9 +24,7 @@ def spelled_out(value: object) -> object:
 
 def exact(text: str) -> Markup:
     """For a <pre>. No character is left out."""
-    unseen = Markup('<span class="unseen">{}</span>')
-    pieces = _HIDDEN.split(text)
-    return Markup().join(unseen.format(_names(piece)) if at % 2 else piece for at, piece in enumerate(pieces))
+    return Markup(_HIDDEN.sub(lambda found: f'<span class="unseen">{_names(found[0])}</span>', str(escape(text))))
 
 
 def count_unseen(*texts: str | None) -> int:
@@ -48,10 +46,11 @@ def with_violations(text: str, violations: Sequence[Reason]) -> Markup:
 
 def commands(message: str) -> Markup:
     """habeas's own advice, with what is to be typed set as code."""
-    message = str(spelled_out(f"`{message}`" if message.startswith("habeas ") and "`" not in message else message))
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(spelled_out(message)))))
 
 
 def _names(characters: str) -> str:
+    if len(characters) == 1:
+        return spell(characters)
     runs = ((character, sum(1 for _ in alike)) for character, alike in groupby(characters))
     return " ".join(spell(character) + (f"×{times}" if times > 1 else "") for character, times in runs)

@@ -1,7 +1,7 @@
 // Shortcuts only. Every page works without this file.
 "use strict";
 {
-  // An alert's link does not hold the session's path. localStorage does, and unlike a cookie it is kept by port.
+  // A link or an old bookmark lacks the session's path. localStorage has it, and unlike a cookie is kept by port.
   const { base, ended, wanted } = document.currentScript.dataset;
   try {
     if (base) localStorage.base = base;
