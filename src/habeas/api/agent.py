@@ -14,8 +14,8 @@ from habeas.model.record import State
 from habeas.model.rulings import Reply
 from habeas.model.wire import pack
 from habeas.system.channel.client import request
-from habeas.system.processes.members import inside_a_run
 from habeas.system.proposing import pack_proposal
+from habeas.system.tag import inside_a_run
 
 
 class Proposed(msgspec.Struct, frozen=True):

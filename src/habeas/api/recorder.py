@@ -18,8 +18,8 @@ from habeas.model.errors import HabeasError
 from habeas.system.channel.client import request
 from habeas.system.entries import fit
 from habeas.system.masking import Masker
-from habeas.system.processes.members import inside_a_run
 from habeas.system.secrets import looks_secret
+from habeas.system.tag import inside_a_run
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor

@@ -12,8 +12,8 @@ import msgspec
 
 from habeas.checks.blank import LONGEST_ERROR, is_blank, no_output
 from habeas.checks.formats import flaw
-from habeas.checks.mentions import mentions
-from habeas.model.checks import Check, Observation, Scene, Text, Witness
+from habeas.checks.paths import PathCheck, rclone_for
+from habeas.model.checks import Observation, Scene, Text
 from habeas.model.errors import CouldNotCheck
 from habeas.model.reasons import Reason, count, excerpt
 from habeas.system.files import (
@@ -31,7 +31,7 @@ from habeas.system.files import (
     require_size,
     same_bytes,
 )
-from habeas.system.rclone import programs_for, remote_name
+from habeas.system.rclone import remote_name
 
 _KEPT_BYTES = 1 << 20
 # Of many files that fail, so many are explained and kept.
@@ -60,30 +60,21 @@ class _Before(msgspec.Struct):
     reference: str | None = None
 
 
-class FileCheck(Check, frozen=True, kw_only=True):
-    witness = "agent"
+class FileCheck(PathCheck, frozen=True, kw_only=True):
     needs_baseline = True
 
-    path: Text
     contract: Text | None = None
     source: Text | None = None
     contains: Text | None = None
     same_as: Text | None = None
     unchanged_ok: bool = False
 
-    def witness_in(self, scene: Scene) -> Witness:
-        return "remote" if scene.is_remote(self.path) else "agent"
-
-    @property
-    def subject(self) -> str:
-        return self.path
-
     def output(self, scene: Scene) -> str | None:
         # A glob stands only for itself, or `path = "*"` would take the fingerprint off every check script.
         return os.path.abspath(scene.path(self.path))
 
     def trusted(self, scene: Scene) -> Sequence[Path]:
-        rclone = programs_for(scene, *filter(scene.is_remote, (self.path, self.same_as or "")))
+        rclone = rclone_for(scene, self.path, self.same_as)
         return [*rclone, *([scene.path(self.same_as)] if self.same_as else [])]
 
     def snapshot(self, scene: Scene, last_verified: Sequence[str]) -> Any:
@@ -202,6 +193,8 @@ class FileCheck(Check, frozen=True, kw_only=True):
                 yield msgspec.structs.replace(violation, message=f"{name}: {violation.message}")
 
     def _marks(self, scene: Scene, path: Path) -> int:
+        from habeas.checks.mentions import mentions
+
         assert self.contains
         return mentions(chunks(path), self.contains, scene.env.get("HABEAS_TASK_ID"))
 

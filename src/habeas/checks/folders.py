@@ -1,37 +1,22 @@
 """What the checks of a folder's contents have in common. The folder is on the disk or on a remote."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
 
 import msgspec
 
-from habeas.model.checks import Check, Entry, Scene, Text, Witness
+from habeas.checks.paths import PathCheck
+from habeas.model.checks import Entry, Scene, Text
 from habeas.system.places import state_folder
-from habeas.system.rclone import programs_for
 from habeas.system.trees import split, walk, within
 
 
-class FolderCheck(Check, frozen=True, kw_only=True):
-    witness = "agent"
-
-    path: Text
+class FolderCheck(PathCheck, frozen=True, kw_only=True):
     # Globs from the folder that `path` names. One that fits a folder takes all that is in it.
     spared: tuple[Text, ...] = msgspec.field(name="except", default=())
-
-    def witness_in(self, scene: Scene) -> Witness:
-        return "remote" if scene.is_remote(self.path) else "agent"
-
-    @property
-    def subject(self) -> str:
-        return self.path
 
     @property
     def described(self) -> str:
         return f"{self.path} (except {', '.join(self.spared)})" if self.spared else self.path
-
-    def trusted(self, scene: Scene) -> Sequence[Path]:
-        return programs_for(scene, *filter(scene.is_remote, [self.path]))
 
     def locate(self, scene: Scene) -> tuple[str, str]:
         """The folder to list, ending in its slash, and the name or glob in it, which is empty for all of it."""

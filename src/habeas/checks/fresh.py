@@ -2,32 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
+from habeas.checks.paths import PathCheck
 from habeas.checks.stamps import STAMP
-from habeas.model.checks import Check, Observation, Scene, Text
+from habeas.model.checks import Observation, Scene
 from habeas.model.errors import CouldNotCheck
 from habeas.model.reasons import Reason, count
 from habeas.system.files import digest_of, read_text
-from habeas.system.rclone import programs_for
 
 _MOST_EARLIER = 100
 _UNDATED = "undated:"
 
 
-class FreshCheck(Check, frozen=True, kw_only=True):
-    witness = "agent"
+class FreshCheck(PathCheck, frozen=True, kw_only=True):
     needs_baseline = True
-
-    path: Text
-
-    @property
-    def subject(self) -> str:
-        return self.path
-
-    def trusted(self, scene: Scene) -> Sequence[Path]:
-        return programs_for(scene, *filter(scene.is_remote, [self.path]))
 
     def snapshot(self, scene: Scene, last_verified: Sequence[str]) -> Any:
         # Other days' files too, since yesterday's has another name.

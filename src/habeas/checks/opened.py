@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 from typing import Any, ClassVar
 
 from habeas.checks.apart import Opened, Opener, Request, open_apart
 from habeas.checks.file import FileCheck, explained
-from habeas.model.checks import Check, Observation, Scene, Text, Witness
+from habeas.checks.paths import PathCheck
+from habeas.model.checks import Observation, Scene
 from habeas.model.errors import CouldNotCheck
 from habeas.model.reasons import Reason
 
@@ -16,12 +16,10 @@ from habeas.model.reasons import Reason
 CONTENT = "content:"
 
 
-class OpenedCheck(Check, frozen=True, kw_only=True):
-    witness = "agent"
+class OpenedCheck(PathCheck, frozen=True, kw_only=True):
     needs_baseline = True
     size_limit: ClassVar[int]
 
-    path: Text
     unchanged_ok: bool = False
     timeout: timedelta = timedelta(minutes=5)
 
@@ -31,13 +29,6 @@ class OpenedCheck(Check, frozen=True, kw_only=True):
 
     def examine(self, scene: Scene, names: Sequence[str]) -> list[Opened]:
         return self._open(scene, names, judge=True, with_text=self._has_marker)
-
-    def witness_in(self, scene: Scene) -> Witness:
-        return self._file.witness_in(scene)
-
-    @property
-    def subject(self) -> str:
-        return self.path
 
     @property
     def _has_marker(self) -> bool:
@@ -50,9 +41,6 @@ class OpenedCheck(Check, frozen=True, kw_only=True):
 
     def output(self, scene: Scene) -> str | None:
         return self._file.output(scene)
-
-    def trusted(self, scene: Scene) -> Sequence[Path]:
-        return self._file.trusted(scene)
 
     def snapshot(self, scene: Scene, last_verified: Sequence[str]) -> Any:
         shown = [digest for digest in last_verified if digest.startswith(CONTENT)]

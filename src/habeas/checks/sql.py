@@ -15,6 +15,7 @@ from habeas.model.reasons import Reason, count, excerpt
 from habeas.system.databases import Absent, Damaged, Row, query_postgres, query_sqlite
 from habeas.system.extras import lacking_extra
 from habeas.system.files import digest_of
+from habeas.system.references import is_reference
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -45,7 +46,7 @@ class SqlCheck(Check, frozen=True, kw_only=True):
             yield "path", "give either `path`, for an SQLite file, or `dsn`, for PostgreSQL"
         if self.path and re.match(r"\w+://|env:", self.path):
             yield "path", 'must be an SQLite file; for PostgreSQL name a secret, like dsn = "env:DATABASE_URL"'
-        if self.dsn and not re.match("env:|file:(?!//)", self.dsn):
+        if self.dsn and not is_reference(self.dsn):
             yield "dsn", 'is a secret, so it cannot be written here; name it, like "env:NAME" or "file:PATH"'
         if self.dsn and (lacking := lacking_extra("postgres", ["psycopg"])):
             yield "dsn", f"PostgreSQL {lacking}"

@@ -12,7 +12,7 @@ import msgspec
 from habeas.checks.folders import FolderCheck
 from habeas.model.checks import Entry, Observation, Scene
 from habeas.model.errors import BadKeys, CouldNotCheck
-from habeas.model.reasons import Reason, count
+from habeas.model.reasons import Reason, count, listed
 from habeas.system.files import digest_file, digest_of
 
 # The smallest files are compared by content, up to so many bytes in all. The rest go by their size and times.
@@ -64,17 +64,17 @@ class UntouchedCheck(FolderCheck, frozen=True, kw_only=True):
             "added": sorted(now.keys() - then.keys()),
             "changed": sorted(name for name in now if then.get(name, now[name]) != now[name]),
         }
-        what = "; ".join(f"{verb} {_some(names)}" for verb, names in changes.items() if names)
+        what = "; ".join(f"{verb} {listed(names, _MOST_NAMED)}" for verb, names in changes.items() if names)
         every = "".join(f"{verb} {name}\n" for verb, names in changes.items() for name in names)
         reason = Reason("out_of_scope", f"{self.path} was to be left alone: {what}")
         return Observation(compared, [reason], kept={f"changes in {self.path}": os.fsencode(every)})
 
     def _look(self, scene: Scene, largest: int | None) -> tuple[_States, int]:
         root, name = self.locate(scene)
-        listed = self.entries(scene, root, 1 if name else None, hashes=True)
-        entries = [entry for entry in listed or () if name in ("", entry.name)]
+        found = self.entries(scene, root, 1 if name else None, hashes=True)
+        entries = [entry for entry in found or () if name in ("", entry.name)]
         largest = _largest_hashed(entries) if largest is None else largest
-        states: _States = {} if name or listed is None else {root: ["folder"]}
+        states: _States = {} if name or found is None else {root: ["folder"]}
         # A link that `path` itself names stands for its target.
         top = None if scene.is_remote(self.path) else scene.path(self.path).resolve()
         for entry in entries:
@@ -107,8 +107,3 @@ def _largest_hashed(entries: Sequence[Entry]) -> int:
 
 def _digest(states: _States) -> str:
     return digest_of(ascii(sorted(states.items())).encode())
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

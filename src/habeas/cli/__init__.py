@@ -81,6 +81,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     _open_closed_streams()
     # The imports make many objects and no garbage; at the default threshold, collecting takes a tenth of a run.
     gc.set_threshold(100_000)
+    # habeas speaks only English, and the search for translations of argparse's words takes a thirtieth of a run.
+    vars(argparse)["_"] = lambda message: message
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

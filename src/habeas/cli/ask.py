@@ -11,7 +11,7 @@ from habeas.cli.inside import relay
 from habeas.cli.options import add_config, add_json
 from habeas.model.errors import UsageError
 from habeas.model.wire import pack
-from habeas.system.tag import own_tag
+from habeas.system.tag import inside_a_run
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     text = " ".join(args.text).encode(errors="replace").decode()
-    if args.run or "HABEAS_RUN" in os.environ or own_tag():
+    if args.run or inside_a_run():
         if args.config or args.job not in (None, os.environ.get("HABEAS_JOB")):
             raise UsageError("inside a run a question is that run's own; leave out --job and --config")
         return relay(pack("ask", {"text": text}), args.run)

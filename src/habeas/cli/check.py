@@ -9,13 +9,14 @@ from typing import BinaryIO
 
 import msgspec
 
-from habeas.cli.options import JOB_FILE, add_config, add_json, open_project
+from habeas.cli.options import add_config, add_json, open_project
 from habeas.contracts import Contract, Result
 from habeas.contracts.text import MAX_CHARS
 from habeas.model.errors import CouldNotCheck, UsageError, suggest
 from habeas.model.reasons import Reason
 from habeas.reports.terminal import Paint, to_json
 from habeas.reports.violations import describe
+from habeas.system.places import JOB_FILE
 
 # UTF-8 takes at most four bytes a character.
 _MAX_BYTES = 4 * MAX_CHARS

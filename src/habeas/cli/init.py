@@ -12,12 +12,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from habeas.cli.options import JOB_FILE, add_config, add_json, refuse_inside_a_run
+from habeas.cli.options import add_config, add_json, refuse_inside_a_run
 from habeas.drafting import job_file, steps
 from habeas.drafting.commands import Draft, from_command
 from habeas.drafting.crontab import read_crontab
 from habeas.model.errors import UsageError
 from habeas.reports.terminal import printable, to_json
+from habeas.system.places import job_file_at
 
 TAKES_COMMAND = True
 _MOST_BYTES = 1 << 20
@@ -36,8 +37,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     refuse_inside_a_run("init")
-    path = args.config.expanduser() if args.config else JOB_FILE
-    path = path / JOB_FILE if path.is_dir() else path
+    path = job_file_at(args.config)
     if args.good:
         return _propose(args, path)
     # A word with spaces in it is a crontab line that was given without --cron.

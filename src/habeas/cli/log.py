@@ -15,7 +15,7 @@ from pathlib import Path
 from habeas.cli.inside import relay
 from habeas.model.errors import UsageError
 from habeas.model.wire import pack
-from habeas.system.tag import own_tag
+from habeas.system.tag import inside_a_run
 
 _LIMIT = 8 << 20
 _FIELDS = ("action", "result", "why", "blast_radius")
@@ -46,7 +46,7 @@ def main(args: Namespace) -> int:
     # Bytes that are not text must not cost the record itself.
     fields = {name: text and text.encode(errors="replace").decode() for name, text in texts.items()}
     fields["confidence"] = args.confidence
-    if args.run or "HABEAS_RUN" in os.environ or own_tag():
+    if args.run or inside_a_run():
         return relay(pack("log", fields), args.run)
     from contextlib import closing
 

@@ -7,15 +7,12 @@ from argparse import ArgumentParser, Namespace
 from datetime import datetime, tzinfo
 
 from habeas.cli.options import add_config, person, project_at_hand, refuse_inside_a_run
-from habeas.cli.watching import known_job
-from habeas.ledger import Ledger, projects
-from habeas.ledger.chain import append
-from habeas.ledger.events.watch import Muted
+from habeas.ledger import Ledger
 from habeas.model.durations import parse_duration
 from habeas.model.errors import UsageError
 from habeas.reports.terminal import printable
 from habeas.system import clock
-from habeas.watch.job_files import take_in
+from habeas.watch.decisions import mute
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -28,19 +25,11 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     refuse_inside_a_run("mute")
-    project, said = project_at_hand(args.config), []
+    project = project_at_hand(args.config)
     with Ledger() as ledger:
-        if project:
-            take_in(ledger, project)
-        with ledger.transaction():
-            for job in [known_job(ledger, name, project) for name in args.jobs]:
-                known = projects.find(ledger, job.project)
-                zone = clock.find_zone(known.timezone if known else None)
-                until = None if args.off else _end(args.until, zone)
-                append(ledger, Muted(project=job.project, job=job.job, until=until, by=person()))
-                state = f"muted until {clock.time_at(until, zone):%Y-%m-%d %H:%M %Z}" if until else "not muted"
-                said.append(f"{job.job} is {state}")
-    print(printable("\n".join(said)))
+        muted = mute(ledger, args.jobs, project, lambda zone: None if args.off else _end(args.until, zone), person())
+    for job, until in muted:
+        print(printable(f"{job} is muted until {until:%Y-%m-%d %H:%M %Z}" if until else f"{job} is not muted"))
     return 0
 
 

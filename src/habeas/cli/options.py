@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from habeas.model.errors import UsageError
+from habeas.system.places import JOB_FILE, job_file_at
+from habeas.system.tag import inside_a_run
 
 if TYPE_CHECKING:
     from habeas.config.job import Project
-
-JOB_FILE = Path("habeas.toml")
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -24,10 +24,9 @@ def open_project(config: Path | None) -> "Project":
     from habeas.config.load import load_project
     from habeas.gate.kinds import KINDS
 
-    path = config.expanduser() if config else JOB_FILE
-    if not config and not path.exists():
+    if not config and not JOB_FILE.exists():
         raise UsageError(f"there is no {JOB_FILE} in {Path.cwd()}; go to its folder, or pass --config FILE")
-    return load_project(path / JOB_FILE if path.is_dir() else path, KINDS)
+    return load_project(job_file_at(config), KINDS)
 
 
 def project_at_hand(config: Path | None) -> "Project | None":
@@ -41,8 +40,6 @@ def project_at_hand(config: Path | None) -> "Project | None":
 
 
 def refuse_inside_a_run(command: str) -> None:
-    from habeas.system.processes.members import inside_a_run
-
     if inside_a_run():
         raise UsageError(f"`habeas {command}` is a person's decision, and does not work from inside a run")
 

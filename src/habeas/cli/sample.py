@@ -20,7 +20,7 @@ from habeas.model.reasons import count
 from habeas.reports.sample import DecisionView, draw
 from habeas.reports.terminal import Paint, to_json
 from habeas.system import clock
-from habeas.system.processes.members import inside_a_run
+from habeas.system.tag import inside_a_run
 
 _KEYS: dict[str, Mark] = {mark[0]: mark for mark in get_args(Mark)}
 _QUESTION = (

@@ -8,10 +8,11 @@ habeas schedule --remove     take them out again
 import sys
 from argparse import ArgumentParser, Namespace
 
-from habeas.cli.options import JOB_FILE, add_config, add_json, open_project, refuse_inside_a_run
+from habeas.cli.options import add_config, add_json, open_project, refuse_inside_a_run
 from habeas.reports.terminal import Paint, complain, table, to_json
 from habeas.setup import scheduling
 from habeas.setup.schedulers import SCHEDULERS
+from habeas.system.places import job_file_at
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -49,8 +50,7 @@ def main(args: Namespace) -> int:
 
 
 def _remove(args: Namespace) -> int:
-    path = (args.config or JOB_FILE).expanduser()
-    job_file = str((path / JOB_FILE if path.is_dir() else path).resolve())
+    job_file = str(job_file_at(args.config).resolve())
     had = scheduling.remove(job_file, args.scheduler)
     if args.json:
         print(to_json({"removed_from": [scheduler.key for scheduler in had]}))

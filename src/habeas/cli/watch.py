@@ -12,12 +12,11 @@ import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from habeas.cli.options import JOB_FILE, add_config, person, refuse_inside_a_run
-from habeas.cli.watching import at_hand, known_job
-from habeas.config.job import Project
+from habeas.cli.options import add_config, person, refuse_inside_a_run
+from habeas.cli.watching import at_hand
 from habeas.incidents import last_good
 from habeas.incidents.dispatch import alert_unrecorded
-from habeas.ledger import Ledger, LedgerError, jobs, projects
+from habeas.ledger import Ledger, LedgerError, jobs
 from habeas.ledger.desk import replace_file
 from habeas.model.durations import parse_duration
 from habeas.model.errors import UsageError
@@ -27,9 +26,9 @@ from habeas.reports.proposals import ProposalView
 from habeas.reports.runs import summary
 from habeas.reports.terminal import Paint, complain, printable
 from habeas.system.interrupts import Interrupts
-from habeas.system.places import state_folder
+from habeas.system.places import JOB_FILE, state_folder
 from habeas.system.surroundings import basic_environment
-from habeas.watch import heartbeat, job_files
+from habeas.watch import heartbeat
 from habeas.watch.rounds import Pass
 
 
@@ -45,7 +44,11 @@ def arguments(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> int:
     refuse_inside_a_run("watch")
     if args.forget:
-        return _forget(args.forget, at_hand(args.config)[0])
+        from habeas.watch.decisions import forget
+
+        with Ledger() as ledger:
+            print(printable(forget(ledger, args.forget, at_hand(args.config)[0], person())))
+        return 0
     try:
         pause = parse_duration(args.every).total_seconds()
     except ValueError as error:
@@ -95,30 +98,3 @@ def _pass(args: Namespace, interrupts: Interrupts) -> tuple[int, list[str]]:
             heartbeat.beat(copy, "habeas cannot record", [str(error)])
         return error.exit_status, [str(error)]
     return int(bool(troubles)), troubles
-
-
-def _forget(name: str, project: Project | None) -> int:
-    with Ledger() as ledger:
-        for loaded in job_files.load_all(ledger, project)[0].values():
-            job_files.take_in(ledger, loaded)
-        path = Path(name).expanduser().resolve()
-        spellings = {name, str(path), str(path / JOB_FILE)}
-        named = [one.project for one in projects.known(ledger).values() if {one.project, one.file} & spellings]
-        if named and not any(job.job == name and not job.declared for job in jobs.standings(ledger)):
-            for one in named:
-                job_files.retire(ledger, one, by=person())
-            print(printable(f"{name} is retired, until one of its jobs runs or the watch is given its job file"))
-            return 0
-        if ledger.address and not any(job.job == name for job in jobs.standings(ledger)):
-            from habeas.watch import hosts
-
-            if hosts.forget(ledger, name, person()):
-                Pass(ledger, project).go()
-                print(printable(f"the host {name} is retired, until it runs a job or the watch again"))
-                return 0
-        job = known_job(ledger, name, project)
-        if job.declared:
-            raise UsageError(f"{name} is still in its job file; take it out first, or only its `schedule`")
-        job_files.retire(ledger, job.project, name, person())
-    print(printable(f"{name} is retired; its runs stay in the ledger"))
-    return 0

@@ -1,13 +1,14 @@
-"""What `watch`, `status`, `digest` and `mute` share."""
+"""What `watch`, `serve`, `status` and `digest` share."""
 
 from pathlib import Path
 
-from habeas.cli.options import JOB_FILE, open_project
+from habeas.cli.options import open_project
 from habeas.config.job import Project
 from habeas.gate.states import sweep
-from habeas.ledger import Ledger, jobs
-from habeas.model.errors import UsageError, suggest
+from habeas.ledger import Ledger
+from habeas.model.errors import UsageError
 from habeas.reports.health import Health, survey
+from habeas.system.places import JOB_FILE
 from habeas.watch import unseen
 
 
@@ -25,15 +26,3 @@ def present_health(config: Path | None) -> Health:
         with ledger.snapshot():
             project, broken = at_hand(config)
             return survey(ledger, project, broken, unseen=unseen.faults(ledger, project) if project else ())
-
-
-def known_job(ledger: Ledger, name: str, project: Project | None) -> jobs.Standing:
-    """Of two projects that have a job of that name, the one at hand is meant."""
-    known = jobs.standings(ledger)
-    found = [job for job in known if job.job == name]
-    found = [job for job in found if project and job.project == project.name] or found
-    if not found:
-        raise UsageError(f'habeas knows of no job "{name}"; {suggest(name, {job.job for job in known})}')
-    if len(found) > 1:
-        raise UsageError(f'{len(found)} projects have a job "{name}"; say which with --config FILE')
-    return found[0]

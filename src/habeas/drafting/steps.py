@@ -8,7 +8,7 @@ from pathlib import Path
 
 from habeas.drafting.commands import Draft
 from habeas.drill import toml
-from habeas.system.places import DEFAULT_ENV_FILE
+from habeas.system.places import DEFAULT_ENV_FILE, JOB_FILE
 
 
 def cron_line(draft: Draft, path: Path) -> str | None:
@@ -57,4 +57,4 @@ def after_proposal(job: str, path: Path, text: str, account: Sequence[str], writ
 
 
 def _config(path: Path) -> str:
-    return "" if path == Path("habeas.toml") else f" --config {shlex.quote(str(path))}"
+    return "" if path == JOB_FILE else f" --config {shlex.quote(str(path))}"

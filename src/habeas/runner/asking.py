@@ -12,13 +12,13 @@ from habeas.ledger import Ledger, projects
 from habeas.model.rulings import Reply
 from habeas.runner.registry import as_seen
 from habeas.system.output import write_all
+from habeas.system.places import job_file_at
 from habeas.system.surroundings import basic_environment
 
 
 def project_here(config: Path | None = None) -> Project:
     """With no job file, the folder is the project, as it is for `habeas run --name`."""
-    path = (config or Path()).expanduser()
-    path = path / "habeas.toml" if path.is_dir() else path
+    path = job_file_at(config)
     if config or path.exists():
         return load_project(path, KINDS)
     return Project(name=str(Path.cwd()), folder=Path.cwd(), jobs={})

@@ -4,7 +4,7 @@ from habeas.config.job import Project
 from habeas.ledger import Ledger, jobs, projects, runs
 from habeas.ledger.events.watch import ProjectSeen
 from habeas.runner.fingerprints import DEFINITION
-from habeas.system.processes.members import inside_a_run
+from habeas.system.tag import inside_a_run
 
 
 def in_doubt(ledger: Ledger, project: str) -> bool:

@@ -1,9 +1,13 @@
 """The kinds of action, one file each, beside what they share. `habeas.model.sends` has their interface."""
 
-from habeas.model.family import Family
-from habeas.model.sends import Sender
+from typing import TYPE_CHECKING
 
-KINDS = Family[type[Sender]](
+from habeas.model.family import Family
+
+if TYPE_CHECKING:
+    from habeas.model.sends import Sender
+
+KINDS: "Family[type[Sender]]" = Family(
     "habeas.senders",
     {
         "webhook": "habeas.senders.webhook:Webhook",

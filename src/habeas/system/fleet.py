@@ -16,8 +16,8 @@ OWN = "local"
 IN_A_FLEET = "HABEAS_FLEET"
 # In the state folder of a host that has joined: the address, less its password.
 JOINED = "fleet"
-_URL = re.compile(r"(postgres(?:ql)?://)(?:([^:@/]*)(?::([^@/]*))?@)?([^@/?]*)(/[^@?]*)?(?:\?(.*))?", re.DOTALL)
-_PAIR = re.compile(r"\s*(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s'\\]|\\.)+)(?:\s+|$)")
+_URL = r"(?s)(postgres(?:ql)?://)(?:([^:@/]*)(?::([^@/]*))?@)?([^@/?]*)(/[^@?]*)?(?:\?(.*))?"
+_PAIR = r"\s*(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s'\\]|\\.)+)(?:\s+|$)"
 _SECRET_KEYS = ("password", "sslpassword")
 
 
@@ -74,14 +74,14 @@ def password_out_of_reach() -> str | None:
 def split(address: str) -> tuple[str, list[str]]:
     """The address as it may be shown, and its passwords. Raises UsageError, which quotes none of it."""
     # With a bare "@" or "/" in a password, a piece of it would be taken for the host, and be shown.
-    if (url := _URL.fullmatch(address)) and re.fullmatch(r"((\[[^]]*\]|[^:,]*)(:\d*)?(,|$))+", url[4]):
+    if (url := re.fullmatch(_URL, address)) and re.fullmatch(r"((\[[^]]*\]|[^:,]*)(:\d*)?(,|$))+", url[4]):
         scheme, user, password, host, name, query = url.groups("")
         options = [option.partition("=") for option in query.split("&") if option]
         shown = "&".join("".join(option) for option in options if unquote(option[0]) not in _SECRET_KEYS)
         secrets = [password, *(value for key, _, value in options if unquote(key) in _SECRET_KEYS)]
         public = f"{scheme}{user}{'@' * bool(user)}{host}{name}{'?' * bool(shown)}{shown}"
         return public, [form for secret in secrets if secret for form in (secret, unquote(secret))]
-    if (pairs := _PAIR.findall(address)) and not _PAIR.sub("", address):
+    if (pairs := re.findall(_PAIR, address)) and not re.sub(_PAIR, "", address):
         public = " ".join(f"{key}={value}" for key, value in pairs if key not in _SECRET_KEYS)
         return public, [re.sub(r"^'|'$|\\(.)", r"\1", value) for key, value in pairs if key in _SECRET_KEYS]
     raise UsageError(

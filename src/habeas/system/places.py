@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 DEFAULT_ENV_FILE = "~/.config/habeas/secrets.env"
+JOB_FILE = Path("habeas.toml")
 
 
 def state_folder() -> Path:
@@ -17,3 +18,9 @@ def state_folder() -> Path:
 def resolve(folder: Path, name: str) -> Path:
     """A path as a job file gives it: relative to the file's folder, or to the home folder with `~`."""
     return folder / os.path.expanduser(name)
+
+
+def job_file_at(config: Path | None) -> Path:
+    """What --config names: a job file, or its folder. Without it, this folder's."""
+    path = config.expanduser() if config else JOB_FILE
+    return path / JOB_FILE if path.is_dir() else path

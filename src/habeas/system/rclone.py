@@ -20,7 +20,7 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 def remote_name(path: str) -> str | None:
     """What rclone would take for one, less its connection strings, which can hold a password."""
-    found = re.match(r"(\w[\w .+@-]*):", path)
+    found = re.match(r"(\w[\w .+@-]*):", path) if ":" in path else None
     return found[1] if found and not (sys.platform == "win32" and path[1] == ":") else None
 
 

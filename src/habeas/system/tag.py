@@ -4,6 +4,7 @@ On Linux a run's processes carry it in their hard RLIMIT_LOCKS. The kernel no lo
 child inherits it, and neither a cleared environment nor a new session removes it.
 """
 
+import os
 import sys
 
 RLIMIT_LOCKS = 10
@@ -23,3 +24,7 @@ def own_tag() -> int | None:
         if (limit := resource.getrlimit(RLIMIT_LOCKS)[1]) in _TAGS:
             return limit
     return None
+
+
+def inside_a_run() -> bool:
+    return "HABEAS_RUN" in os.environ or own_tag() is not None

@@ -6,13 +6,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from habeas.checks.paths import rclone_for
 from habeas.checks.review.families import declared, families
 from habeas.model.checks import Argv, Check, Observation, Scene, Text
 from habeas.model.errors import BadKeys, CouldNotCheck
 from habeas.model.reasons import Reason, count, excerpt
 from habeas.system.files import digest_file, digest_of, read_whole
 from habeas.system.programs import programs
-from habeas.system.rclone import programs_for
 from habeas.system.references import is_reference, require_reference, value_of
 
 if TYPE_CHECKING:
@@ -68,8 +68,7 @@ class ReviewCheck(Check, frozen=True, kw_only=True):
         return [*filter(None, (self.url, self.key)), *(f"env:{name}" for name in self.env)]
 
     def trusted(self, scene: Scene) -> Sequence[Path]:
-        rclone = programs_for(scene, *filter(scene.is_remote, [self.path or ""]))
-        return [*programs(self.run or (), scene.cwd, scene.env), *rclone]
+        return [*programs(self.run or (), scene.cwd, scene.env), *rclone_for(scene, self.path)]
 
     def snapshot(self, scene: Scene, last_verified: Sequence[str]) -> Any:
         if not self.path:

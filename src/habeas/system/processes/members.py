@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from habeas.system.tag import RLIMIT_LOCKS, own_tag, tag_of
+from habeas.system.tag import RLIMIT_LOCKS, tag_of
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -28,10 +28,6 @@ def join(run: str) -> None:
         # Inside another run the limit may already be lower, and then that run's tag stays.
         with suppress(ValueError, OSError):
             resource.setrlimit(RLIMIT_LOCKS, (tag_of(run), tag_of(run)))
-
-
-def inside_a_run() -> bool:
-    return own_tag() is not None or "HABEAS_RUN" in os.environ
 
 
 def tagged(run: str) -> list["Process"]:
