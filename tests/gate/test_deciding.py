@@ -196,3 +196,13 @@ def test_an_rclone_config_is_hidden_and_only_its_token_may_change(project, edit,
     project.habeas("approve", proposal)
     shown = project.json("show", proposal)
     assert (shown["state"], shown["body"]) == (state, "type = alias\n")
+
+
+@pytest.mark.parametrize(("agent", "shown"), [("true", False), ("echo 'API Error: 529' > out.md", True)])
+def test_a_withheld_delivery_is_shown_for_approval_only_if_it_holds_something(project, receiver, agent, shown):
+    project.job(agent, 'deliver = [{ action = "send", file = "out.md" }]', receiver.action())
+    pages = [project.habeas("run", "job").stderr, project.habeas("show", "job").stdout]
+    (proposal,) = project.json("show", "job")["proposals"]
+    assert proposal["state"] == "withheld" and not receiver.bodies
+    for page in pages:
+        assert (proposal["id"] in page, "nothing that could go to send" in page) == (shown, not shown)

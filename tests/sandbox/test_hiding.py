@@ -163,3 +163,16 @@ def test_a_hidden_file_is_known_under_any_name(project, monkeypatch):
         assert [covers(name) for name in (file, soft, hard)] == [file in hidden] * 3, file
     assert covers(Path("/proc/self/environ"))
     assert not covers(project.dir / "absent")
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("state", ["default", "moved", "passed on"])
+def test_a_command_that_reads_the_ledger_says_that_the_sandbox_hides_it(project, state):
+    if state == "default":
+        del project.env["HABEAS_HOME"]
+    keys = f'{SANDBOX}\nenv = ["HABEAS_HOME"]' if state == "passed on" else SANDBOX
+    project.job(f"(habeas show job; habeas inbox) > seen 2>&1\n{WORK}", keys)
+    expect(project.run(), "verified")
+    lines = (project.dir / "seen").read_text().splitlines()
+    assert len(lines) == 2 and all("the sandbox hides the ledger" in line for line in lines), lines
+    assert len(list(project.root.rglob("ledger.sqlite3"))) == 1

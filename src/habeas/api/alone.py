@@ -2,8 +2,8 @@
 
 from contextlib import ExitStack
 
-from habeas.briefing.projects import masker_of
 from habeas.config.job import Project
+from habeas.config.secrets import masker_of
 from habeas.ledger import Ledger, decisions
 from habeas.model.decisions import Entry
 from habeas.system.entries import fit

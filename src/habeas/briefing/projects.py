@@ -1,6 +1,5 @@
 """What is needed of a project when no run is at hand."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,9 +7,7 @@ from habeas.config.job import Project
 from habeas.config.load import load_project
 from habeas.gate.kinds import KINDS
 from habeas.ledger import Ledger, projects
-from habeas.model.errors import CouldNotCheck, UsageError
-from habeas.system.masking import Masker
-from habeas.system.secrets import Secrets
+from habeas.model.errors import UsageError
 
 
 def project_named(ledger: Ledger, name: str) -> Project:
@@ -20,15 +17,3 @@ def project_named(ledger: Ledger, name: str) -> Project:
         if (project := load_project(Path(known.file if known else name), KINDS)).name == name:
             return project
     return Project(name=name, folder=Path.cwd(), timezone=known.timezone if known else None, jobs={})
-
-
-def masker_of(project: Project) -> Masker:
-    try:
-        secrets = Secrets(project.folder, project.env_file)
-    except UsageError:
-        secrets = Secrets(project.folder, os.devnull)
-    for reference in (*project.references(), *(f"env:{name}" for job in project.jobs.values() for name in job.env)):
-        with suppress(CouldNotCheck):
-            secrets.resolve(reference)
-    project.mask_addresses(secrets.masker)
-    return secrets.masker

@@ -3,9 +3,10 @@
 import hashlib
 from itertools import islice
 
-from habeas.briefing.projects import masker_of, project_named
+from habeas.briefing.projects import project_named
 from habeas.briefing.wording import fit_to_keep, narrow, wording_of
 from habeas.config.job import Project
+from habeas.config.secrets import masker_of
 from habeas.ledger import Ledger, blobs, incidents, keys, rulings
 from habeas.ledger.chain import append
 from habeas.ledger.events.rulings import Ruled, Withdrawn
@@ -13,7 +14,6 @@ from habeas.model.errors import HabeasError
 from habeas.model.ids import new_id
 from habeas.model.reasons import excerpt
 from habeas.model.rulings import Question, Ruling
-from habeas.system import clock
 from habeas.system.masking import Masker
 
 _LONGEST_QUESTION = _LONGEST_RULING = 4000
@@ -111,4 +111,4 @@ def _repeated(earlier: Ruling, text: str) -> Ruling:
 
 
 def _today(project: Project) -> str:
-    return clock.now(clock.find_zone(project.timezone)).date().isoformat()
+    return project.now().date().isoformat()

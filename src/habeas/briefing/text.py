@@ -104,7 +104,8 @@ def _checks(project: Project, job: Job, declared: Job) -> Iterator[str]:
 def _check(check: Check, declared: Check) -> str:
     wanted, *keys = _CHECKS.get(check.kind, ("a check of the operator's",))
     # A text like {{task}} is a mark that the agent has to make. Any fixed word may be the expected answer.
-    if check.kind == "file" and re.fullmatch(r"(\{\{ *\w+ *\}\}|\W)+", getattr(declared, "contains", None) or ""):
+    contains = getattr(declared, "contains", None)
+    if check.kind == "file" and contains and re.fullmatch(r"(\{\{ *\w+ *\}\}|\W)+", contains):
         keys.append("contains")
     told = [f"{key} {_json(value)}" for key in keys if (value := getattr(check, key))]
     told += ["for each item"] if check.each else []

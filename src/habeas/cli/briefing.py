@@ -2,14 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 
+from msgspec.structs import replace
+
 from habeas.cli.options import add_config, add_json, open_project
 from habeas.ledger import Ledger
 from habeas.model.errors import HabeasError
-from habeas.model.record import Record
+from habeas.model.record import new_record
 from habeas.reports.terminal import complain, printable, to_json
 from habeas.runner.briefing import Briefing
 from habeas.runner.setting import Setting
-from habeas.system import clock
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -21,9 +22,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     project = open_project(args.config)
-    now = clock.now(clock.find_zone(project.timezone))
-    where = {"project": project.name, "job": args.job, "task": args.task}
-    setting = Setting(project, Record(id="RUN", mode="enforce", date=f"{now:%Y-%m-%d}", started_at=now, **where))
+    setting = Setting(project, replace(new_record(project.name, args.job, project.now(), task=args.task), id="RUN"))
     with Ledger() as ledger:
         briefing = Briefing(ledger, setting, args.job)
     if briefing.fault:

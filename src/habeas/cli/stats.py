@@ -15,7 +15,6 @@ from habeas.model.durations import parse_duration
 from habeas.model.errors import UsageError
 from habeas.reports import failures
 from habeas.reports.decisions import as_decision_log
-from habeas.reports.sample import start_of
 from habeas.reports.stats import TOLERATED, gather, page
 from habeas.reports.terminal import Paint, to_json
 from habeas.system import clock
@@ -65,7 +64,7 @@ def _first(text: str, zone: tzinfo | None) -> int:
     if text == "all":
         return 0
     if day := clock.read_date(text):
-        return start_of(day, zone)
+        return clock.start_of(day, zone)
     try:
         return clock.moment(-parse_duration(text))
     except ValueError:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +13,7 @@ from habeas.config.agent import AgentKeys
 from habeas.model.checks import Argv, Check, Text
 from habeas.model.errors import BadKeys, UsageError, suggest
 from habeas.model.lineage import Input
+from habeas.system import clock
 from habeas.system.files import digest_of
 from habeas.verdict import Policy
 
@@ -139,6 +140,9 @@ class Project(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def has_lineage(self) -> bool:
         return any(job.takes_inputs for job in self.jobs.values())
+
+    def now(self) -> datetime:
+        return clock.now(clock.find_zone(self.timezone))
 
     def is_capped(self, name: str) -> bool:
         job = self.jobs[name]

@@ -92,10 +92,7 @@ class _Loader:
         self._known("actions", _mentions("jobs", whole, ("actions", "deliver"), "action"), actions)
         declared = self._merge("servers", parts)
         self._known("servers", _mentions("jobs", whole, ("servers",), "server"), declared)
-        for name, (path, table) in actions.items():
-            if table.get("kind") == "mcp" and isinstance(table.get("server"), str):
-                self._known("servers", [(path, f"actions.{name}.server", table["server"])], declared)
-        servers = {name: server for name in declared if (server := self._server(name, *declared[name]))}
+        servers = {name: self._server(name, *declared[name]) for name in declared}
         return Project(
             name=top.project.replace("{{host}}", host_name()) if top.project else str(self._path.resolve()),
             folder=self._folder,
@@ -105,7 +102,7 @@ class _Loader:
             rules_dir=top.rules_dir,
             jobs={name: job for name in jobs if (job := self._job(name, *whole[name], own=jobs[name][1]))},
             actions={name: action for name in actions if (action := self._action(name, *actions[name], servers))},
-            servers=servers,
+            servers={name: server for name, server in servers.items() if server},
             contracts=self._contracts(contracts, whole, actions),
             alerts=None if top.alerts is None else self._alerts(top.alerts, actions),
             max_usd_per_day=top.max_usd_per_day,
@@ -169,17 +166,12 @@ class _Loader:
                     self._fault(path, [(key, message)], f"jobs.{name}.")
             return None
 
-    def _action(self, name: str, path: Path, table: dict[str, Any], servers: Mapping[str, "Server"]) -> "Action | None":
+    def _action(self, name: str, path: Path, table: dict[str, Any], servers: Mapping[str, object]) -> "Action | None":
         try:
-            action = build_action(table, self._kinds)
+            return build_action(table, self._kinds, servers)
         except BadKeys as error:
             self._fault(path, error.problems, f"actions.{name}.")
             return None
-        if action.sender.kind != "mcp":
-            return action
-        # The server becomes part of the action, so that an approval covers it.
-        sender = msgspec.structs.replace(action.sender, declared=servers.get(table["server"]))
-        return msgspec.structs.replace(action, sender=sender)
 
     def _server(self, name: str, path: Path, table: dict[str, Any]) -> "Server | None":
         from habeas.config.server import build_server

@@ -77,7 +77,7 @@ def _elsewhere_problems(table: Table, checks: tuple[Check, ...]) -> Iterator[tup
         yield "checks", "a job with no `command` gives no answer to check; check a file or a remote"
 
 
-def build_action(table: Table, kinds: Kinds) -> "Action":
+def build_action(table: Table, kinds: Kinds, servers: Mapping[str, object]) -> "Action":
     from habeas.config.action import Action
 
     problems: Problems = []
@@ -88,6 +88,7 @@ def build_action(table: Table, kinds: Kinds) -> "Action":
     }
     with _collecting(problems):
         sender = build(_kind(table, kinds.senders), {key: table[key] for key in table if key not in own}, beside=own)
+        sender = sender.with_servers(servers)
     with _collecting(problems):
         policy = {key: table[key] for key in table if key in own and key not in lists}
         action = build(Action, policy | {"sender": {"kind": ""}})

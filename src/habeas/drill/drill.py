@@ -17,7 +17,6 @@ from habeas.drill.stage import Stage, staged
 from habeas.drill.stand_ins import stand_ins
 from habeas.model.checks import Check, CheckResult
 from habeas.model.errors import UsageError
-from habeas.system import clock
 from habeas.system.redact import redact
 
 _NO_OUTPUT = "no good output is at hand; run the job once, or give one with --example FILE"
@@ -48,7 +47,7 @@ def drilling(project: Project, name: str, material: Material, no_sandbox: bool =
     for output in (output for output, origin in material.origins.items() if not origin):
         made_up |= stand_ins(project, name, output, good.day)
     good = Sample(good.day, {**made_up, **good.files})
-    today = clock.now(clock.find_zone(project.timezone)).date()
+    today = project.now().date()
     # As of its own day, when its inputs were read; or else of today, for a check that asks the clock.
     goods = [good, *([good.on(replace(good.day, date=today))] if good.day.date != today else [])]
     with staged(project, name, [*goods, *(one.on(one.day.before()) for one in goods), *earlier], no_sandbox) as stage:

@@ -49,7 +49,7 @@ def find_material(project: Project, name: str, examples: Sequence[str], task: st
     """An example is FILE, or OUTPUT=FILE. Raises UsageError for one that cannot be used."""
     declared = (output_of(project, name, check) for check in project.job(name).checks)
     outputs = list(dict.fromkeys(filter(None, declared)))
-    today = Day(clock.now(clock.find_zone(project.timezone)).date(), new_id("run"), task or "task-1")
+    today = Day(project.now().date(), new_id("run"), task or "task-1")
     if not outputs and not examples:
         outputs = _guessed(project, name)
     given = _examples(project, outputs, examples, today)
@@ -77,9 +77,7 @@ def find_material(project: Project, name: str, examples: Sequence[str], task: st
 
 
 def kept_answer(ledger: Ledger, record: Record) -> bytes | None:
-    kept = {one.name: one.digest for one in record.kept}
-    digest = kept.get("answer") or kept.get("stdout")
-    return blobs.get(ledger, digest) if digest else None
+    return blobs.get(ledger, record.answer.digest) if record.answer else None
 
 
 def _last_verified(project: Project, name: str) -> tuple[Record | None, bytes | None]:

@@ -68,12 +68,7 @@ class Outlet(msgspec.Struct, dict=True):
         return digest_of(msgspec.json.encode(deed))
 
     def missing_secret(self) -> str | None:
-        try:
-            for reference in self.action.sender.secrets():
-                self.around.secret(reference)
-        except CouldNotCheck as error:
-            return str(error)
-        return None
+        return self.action.sender.missing_secret(self.around)
 
     def seal(self, ledger: Ledger) -> dict[str, str]:
         """Keyed, so that an exported ledger does not let anyone guess a password from its digest."""

@@ -1,20 +1,17 @@
 """Sends habeas's own words through an action of the job file. No approval applies, and nothing is recorded here."""
 
-import os
 from collections.abc import Mapping
-from contextlib import suppress
 
 import msgspec
 
 from habeas.config.job import Project
 from habeas.config.placeholders import fill
-from habeas.model.errors import CouldNotCheck, UsageError
+from habeas.config.secrets import secrets_of
+from habeas.model.errors import CouldNotCheck
 from habeas.model.ids import new_id
 from habeas.model.sends import Message, Receipt, SendError
 from habeas.senders.vetting import units
-from habeas.system import clock
 from habeas.system.redact import redact
-from habeas.system.secrets import Secrets
 from habeas.system.surroundings import Place
 
 
@@ -22,29 +19,16 @@ class Channels:
     """`env` is what a sender's program finds in its environment."""
 
     def __init__(self, project: Project, env: Mapping[str, str]) -> None:
-        try:
-            secrets = Secrets(project.folder, project.env_file)
-        except UsageError:
-            # That stops every job, so it is no time to give up on a channel that can do without the file.
-            secrets = Secrets(project.folder, os.devnull)
+        secrets = secrets_of(project)
         self.project, self.masker = project, secrets.masker
         self.around = Place(project.folder, project.folder, env, secrets, new_id("alert"))
-        project.mask_addresses(self.masker)
-        for reference in project.references():
-            with suppress(CouldNotCheck):
-                self.around.secret(reference)
 
     def lacks_secret(self, via: str) -> bool:
-        try:
-            for reference in self.project.actions[via].sender.secrets():
-                self.around.secret(reference)
-        except CouldNotCheck:
-            return True
-        return False
+        return bool(self.project.actions[via].sender.missing_secret(self.around))
 
     def send(self, via: str, text: str) -> Receipt:
         """Masks the text, fits it to the action and makes one attempt. Raises SendError, masked too."""
-        alert, today = new_id("alert"), clock.now(clock.find_zone(self.project.timezone)).date().isoformat()
+        alert, today = new_id("alert"), self.project.now().date().isoformat()
         sender = fill(self.project.actions[via].sender, {"date": today, "run": alert, "job": "habeas", "task": alert})
         text = fit(self.masker.text(text), sender.longest_text)
         message = Message(id=alert, body=text.encode())

@@ -12,7 +12,7 @@ from habeas.ledger.errors import Cut, DiskFull, LedgerError, Unreachable, damage
 from habeas.ledger.sqlite import Sqlite
 from habeas.model.errors import UsageError
 from habeas.system import fleet
-from habeas.system.places import state_folder
+from habeas.system.places import is_state_hidden, state_folder
 
 if TYPE_CHECKING:
     from habeas.ledger.postgres import Postgres
@@ -33,6 +33,7 @@ class Ledger:
     def __init__(self, folder: Path | None = None, address: str | None = None) -> None:
         self.folder, self.address = folder or state_folder(), address if folder else fleet.address()
         self.path, self._joins = self.folder / "ledger.sqlite3", bool(self.address and not folder)
+        self._hidden = not folder and is_state_hidden()
         # None but in a fleet.
         self.host = fleet.host_name() if self.address else None
         # On a full disk SQLite cannot even read. Deleting this file makes room to read, and to record the failure.
@@ -45,6 +46,10 @@ class Ledger:
         self.stranded = False
 
     def __enter__(self) -> Self:
+        if self._hidden:
+            raise LedgerError(
+                "the sandbox hides the ledger from a run; call this outside it, or use the tool `find` of `habeas mcp`"
+            )
         self.retried(self._store.open)
         if self._joins:
             from habeas.ledger.joining import join
@@ -61,6 +66,8 @@ class Ledger:
 
     def exists(self) -> bool:
         """Opening one that does not would make it."""
+        if self._hidden:
+            return False
         if isinstance(self._store, Sqlite):
             return self.path.exists()
         with closing(self._store):

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import msgspec
 
-from habeas.ledger import leases, lineage, runs
+from habeas.ledger import leases, runs
 from habeas.ledger.database import Ledger
 from habeas.ledger.desk import UNRECORDED, Desk, file_name, replace_file
 from habeas.ledger.errors import Unreachable
@@ -65,8 +65,6 @@ def _record(ledger: Ledger, end: End) -> None:
         if runs.awaits_its_end(ledger, end.record.id):
             if end.changed:
                 runs.hold(ledger, end.record, end.changed)
-            runs.finish(ledger, end.record, end.kept, end.case)
-            if end.has_lineage:
-                lineage.link(ledger, end.record)
+            runs.finish(ledger, end.record, end.kept, end.case, linked=end.has_lineage)
 
     ledger.write(write)

@@ -45,7 +45,10 @@ def start(
     append(ledger, event)
 
 
-def finish(ledger: Ledger, record: Record, kept: Mapping[str, bytes], case: bytes | None = None) -> None:
+def finish(
+    ledger: Ledger, record: Record, kept: Mapping[str, bytes], case: bytes | None = None, *, linked: bool = False
+) -> None:
+    """With `linked`, what it made and used joins its project's lineage."""
     slot, finished = ledger.row("SELECT slot, finished FROM runs WHERE id = ?", (record.id,)) or (None, None)
     record = _placed(ledger, record) if slot is None else record
     record = with_calls(ledger, record)
@@ -68,6 +71,10 @@ def finish(ledger: Ledger, record: Record, kept: Mapping[str, bytes], case: byte
     )
     append(ledger, event)
     follow(ledger, record, moment_of(find(ledger, record.rechecks).started_at) if record.rechecks else slot)
+    if linked:
+        from habeas.ledger import lineage
+
+        lineage.link(ledger, record)
 
 
 def with_calls(ledger: Ledger, record: Record) -> Record:

@@ -10,6 +10,7 @@ from habeas.model.calls import Call
 from habeas.model.checks import CheckResult
 from habeas.model.decisions import Logged
 from habeas.model.enforced import Enforced
+from habeas.model.ids import new_id
 from habeas.model.lineage import Offered
 from habeas.model.reasons import Reason, excerpt
 
@@ -76,6 +77,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     checks: tuple[CheckResult, ...] = ()
     idle_checks: tuple[CheckResult, ...] = ()
     proposals: tuple[Listed, ...] = ()
+    # The ids of those that hold nothing that could be sent, as for the delivery of a file that was not written.
+    unsendable: tuple[str, ...] = ()
     # The latest that were logged, oldest first.
     decisions: tuple[Logged, ...] = ()
     # The latest to its MCP servers, once the run has ended.
@@ -114,10 +117,26 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
         return f"{self.task} {self.task_digest}" if self.task_digest else self.task
 
     @property
+    def answer(self) -> Kept | None:
+        """An agent program's answer, or else what a script printed."""
+        kept = {one.name: one for one in self.kept}
+        return kept.get("answer") or kept.get("stdout")
+
+    @property
     def paid(self) -> bool:
         """Whether the agent was started, so that the run cost something, known or not."""
         started = self.stance in ("ran", "stood_down") or self.exit_status is not None
         return started and bool(self.command) and not self.rechecks
+
+
+def new_record(
+    project: str, job: str, now: datetime, mode: Mode = "enforce", task: str | None = None, task_file: str | None = None
+) -> Record:
+    """`now` is in the project's time zone, which decides the run's date."""
+    run, date = new_id("run"), now.date().isoformat()
+    return Record(
+        id=run, project=project, job=job, mode=mode, task=task, task_file=task_file, date=date, started_at=now
+    )
 
 
 def with_account(record: Record, account: Account) -> Record:

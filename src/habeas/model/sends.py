@@ -1,13 +1,14 @@
 """The interface of a sender. The gate owns policy, the claim on a send, retries, masking and recording."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import msgspec
 
 from habeas.model.checks import Surroundings
+from habeas.model.errors import CouldNotCheck
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 
@@ -63,6 +64,9 @@ class NotSent(SendError):
 class Sender(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A kind of action is a subclass whose fields are its keys in the job file."""
 
+    # True if what it does depends on the host that it is on, so that no other host of a fleet is to stand in.
+    acts_on_its_host: ClassVar[bool] = False
+
     kind: str
     timeout: timedelta = timedelta(seconds=30)
 
@@ -70,6 +74,10 @@ class Sender(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def longest_text(self) -> int:
         """How many UTF-16 units of text show as one plain message. Alerts are fitted to it."""
         return 4000
+
+    def with_servers(self, servers: Mapping[str, Any]) -> Self:
+        """For a kind that names one of the job file's servers. A faulty one is None. Raises BadKeys."""
+        return self
 
     def recipients(self, message: Message) -> Sequence[str]:
         """Everyone that it would reach, one plain address each, where the kind has recipients."""
@@ -100,6 +108,15 @@ class Sender(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def secrets(self) -> Sequence[str]:
         """The references that it will hand to `secret`. They are masked, and hidden from a sandboxed agent."""
         return ()
+
+    def missing_secret(self, around: Surroundings) -> str | None:
+        """Why one of its `secrets` cannot be had there."""
+        try:
+            for reference in self.secrets():
+                around.secret(reference)
+        except CouldNotCheck as error:
+            return str(error)
+        return None
 
     def private_files(self) -> Sequence[str]:
         """Files of settings that hold secrets among other things. They are hidden and sealed, but not masked."""

@@ -21,7 +21,7 @@ def spell(character: str) -> str:
 
 def violations_in(record: Record, kept: str) -> list[Reason]:
     """Those that the run's checks found in the output of that name."""
-    answer = "answer" if any(one.name == "answer" for one in record.kept) else "stdout"
+    answer = record.answer.name if record.answer else "stdout"
     kind, _, name = kept.partition(" ")
     return [
         reason

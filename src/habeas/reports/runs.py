@@ -11,7 +11,7 @@ from habeas.model.checks import CheckResult
 from habeas.model.decisions import Outcome
 from habeas.model.durations import spell_duration
 from habeas.model.reasons import Reason, count, excerpt
-from habeas.model.record import Listed, Record
+from habeas.model.record import Record
 from habeas.reports.attempts import attempt_rows
 from habeas.reports.terminal import Paint, table
 
@@ -45,7 +45,7 @@ def summary(record: Record, paint: Paint) -> Iterator[str]:
     if not reasons:
         checks = record.idle_checks if record.verdict == "idle" else record.checks
         rows += [[paint(check.outcome, "green"), paint(check.compared)] for check in checks]
-    rows += _proposal_rows(record.proposals[:_SUMMARY_REASONS], paint)
+    rows += _proposal_rows(record, paint)[:_SUMMARY_REASONS]
     rows += [[paint("note", "dim"), paint(f"{note.code}: {note.message}")] for note in record.notes[:_SUMMARY_REASONS]]
     yield from table(rows, indent=2)
     if reasons:
@@ -62,7 +62,7 @@ def detail(record: Record, lineage: Sequence[str], kept: Iterable[tuple[str, byt
         "Compared, to tell whether there was work": _check_rows(record.idle_checks, paint),
         "Attempts": [*attempt_rows(record, paint)],
         "Lineage": [[line] for line in lineage],
-        "Proposals": _proposal_rows(record.proposals, paint),
+        "Proposals": _proposal_rows(record, paint),
         "Logged decisions": _decision_rows(record, paint),
         "Notes": _reason_rows(record.notes, "dim", paint),
         "Run": [[paint(name, "dim"), paint(value)] for name, value in facts_of(record) if value],
@@ -121,8 +121,14 @@ def _reason_rows(reasons: Sequence[Reason], colour: str, paint: Paint) -> list[l
     return [[paint(reason.code, colour), paint(reason.message.replace("\n", " "))] for reason in reasons]
 
 
-def _proposal_rows(proposals: Sequence[Listed], paint: Paint) -> list[list[str]]:
-    return [[paint(one.state, COLOURS.get(one.state, "dim")), paint(f"{one.id} to {one.action}")] for one in proposals]
+def _proposal_rows(record: Record, paint: Paint) -> list[list[str]]:
+    """One that holds nothing goes without its id, which would invite an approval."""
+    return [
+        [paint("not sent", "dim"), paint(f"there was nothing that could go to {one.action}")]
+        if one.id in record.unsendable
+        else [paint(one.state, COLOURS.get(one.state, "dim")), paint(f"{one.id} to {one.action}")]
+        for one in record.proposals
+    ]
 
 
 def _decision_rows(record: Record, paint: Paint) -> list[list[str]]:

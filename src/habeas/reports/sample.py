@@ -1,7 +1,7 @@
 """A day's random sample of the decisions that went ahead without approval."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, timedelta, tzinfo
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from habeas.reports.proposals import ProposalView, readable
 from habeas.reports.runs import detail
 from habeas.reports.terminal import Paint
 from habeas.system import clock
+from habeas.system.clock import start_of as start_of
 
 SIZE = 10
 _DAYS_BACK = 7
@@ -25,15 +26,11 @@ class Sample(msgspec.Struct, frozen=True):
     decisions: list[str]
 
 
-def start_of(day: date, zone: tzinfo | None) -> int:
-    return clock.moment_of(datetime.combine(day, time(), zone))
-
-
 def draw(ledger: Ledger, project: str | None, zone: tzinfo | None, day: date | None) -> Sample:
     """By default from the latest whole day that has decisions, since only a day that is over gives a fixed sample."""
     today = clock.now(zone).date()
     for one in [day] if day else [*(today - timedelta(back) for back in range(1, _DAYS_BACK + 1)), today]:
-        period = periods.Period(start_of(one, zone), start_of(one + timedelta(1), zone), project)
+        period = periods.Period(clock.start_of(one, zone), clock.start_of(one + timedelta(1), zone), project)
         if drawn := periods.unapproved(ledger, period, SIZE):
             break
     return Sample(one, one < today, drawn)
@@ -79,9 +76,5 @@ class DecisionView:
             yield paint(f"  Marked {self.marked.mark} by {self.marked.by}", "bold")
 
     def _output(self) -> list[tuple[str, bytes]]:
-        """An agent program's answer, or else what a script printed."""
-        if not self._record or self._record.id != self.id:
-            return []
-        digests = {kept.name: kept.digest for kept in self._record.kept}
-        name: str = "answer" if "answer" in digests else "stdout"
-        return [(name, blobs.get(self._ledger, digests[name]))] if name in digests else []
+        answer = self._record.answer if self._record and self._record.id == self.id else None
+        return [(answer.name, blobs.get(self._ledger, answer.digest))] if answer else []

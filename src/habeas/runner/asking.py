@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from habeas.briefing.projects import masker_of
 from habeas.briefing.questions import ask
 from habeas.config.job import Project
 from habeas.config.load import load_project
+from habeas.config.secrets import masker_of
 from habeas.gate.kinds import KINDS
 from habeas.incidents.dispatch import send_alerts
 from habeas.ledger import Ledger, projects

@@ -6,7 +6,6 @@ from habeas.model.reasons import Reason, count
 from habeas.runner.agent import Agent
 from habeas.runner.aide import Aide
 from habeas.runner.setting import Setting
-from habeas.system import clock
 
 # About 25,000 tokens, or some 600 rulings of two lines.
 _ROOM_FOR_RULINGS = 100_000
@@ -35,7 +34,7 @@ class Briefing:
         self.notes: list[Reason] = []
         rules = self._rules() if setting.job.rules else {}
         rulings = self._rulings(ledger, job) if projects.has_rulings(ledger, project.name) else []
-        now = clock.now(clock.find_zone(project.timezone))
+        now = project.now()
         text = compose(project, job, setting.job, now, rules, rulings, setting.scene.inputs)
         # A variable whose value is a plain word or an address must not blot that out of a rule.
         self.text = text.encode(errors="replace").decode()

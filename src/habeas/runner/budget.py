@@ -1,7 +1,6 @@
 """Caps on money. A cost is known only when the agent ends, so a cap stops its next start, never the present one."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime, time
 from decimal import Decimal
 
 from habeas.config.job import Job, Project
@@ -40,7 +39,7 @@ def _reached(ledger: Ledger, project: Project, record: Record, today: Decimal, u
     """The two sums are added to what the ledger holds for the day, and since the last verified run."""
     job, own = project.jobs[record.job], jobs.standing(ledger, project.name, record.job)
     # The day's start may have had another offset than now.
-    midnight = clock.moment_of(datetime.combine(record.started_at.date(), time(), clock.find_zone(project.timezone)))
+    midnight = clock.start_of(record.started_at.date(), clock.find_zone(project.timezone))
     everyone = jobs.standings(ledger, project.name) if project.max_usd_per_day else []
     for cap, whose, scope in (
         (job.max_usd_per_day, record.job, [own]),

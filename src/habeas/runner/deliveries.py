@@ -40,7 +40,8 @@ def propose_deliveries(ledger: Ledger, intake: Intake, setting: Setting, draft: 
             cause = setting.masker.text(str(error))
             if result.outcome == "passed":
                 draft.fault(Reason("not_delivered", f"{delivery.file} cannot go to {delivery.action}: {cause}"))
-            intake.propose(ledger, msgspec.structs.replace(request, message=Message(id="", body=b""), unsendable=cause))
+            nothing = msgspec.structs.replace(request, message=Message(id="", body=b""), unsendable=cause)
+            draft.update(unsendable=(*draft.record.unsendable, intake.propose(ledger, nothing)[0].id))
 
 
 def _files(setting: Setting, delivery: Delivery, result: CheckResult) -> Iterator[tuple[str, bytes]]:

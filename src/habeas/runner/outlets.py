@@ -52,7 +52,7 @@ class Outlets:
             return None
         # A program, an upload and a check all act on the host that they are on. That is to be the one that proposed,
         # unless it lacks the secret.
-        of_its_host = outlet.action.checks or outlet.action.sender.kind in ("command", "upload", "mcp")
+        of_its_host = outlet.action.checks or outlet.action.sender.acts_on_its_host
         return None if of_its_host and outlet.seal(self._ledger).keys() <= seal.keys() else outlet
 
     def _project(self, proposal: Proposal) -> Project:

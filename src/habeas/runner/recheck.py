@@ -56,9 +56,8 @@ def recheck(ledger: Ledger, run: str) -> Record:
         runs.start(ledger, record, case.definition, {})
         sends = judged.cleared and first.mode == "enforce"
         judged = with_sends(ledger, judged) if sends else judged
-        runs.finish(ledger, judged, draft.kept)
-        if first.verdict != "verified" and (first.inputs or lineage.is_followed(ledger, first.project)):
-            lineage.link(ledger, judged)
+        followed = bool(first.inputs) or lineage.is_followed(ledger, first.project)
+        runs.finish(ledger, judged, draft.kept, linked=followed and first.verdict != "verified")
     return runs.find(ledger, record.id)
 
 

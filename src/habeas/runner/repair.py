@@ -21,7 +21,6 @@ from habeas.runner.feedback import feedback
 from habeas.runner.fingerprints import Guard
 from habeas.runner.requests import Requests
 from habeas.runner.supervise import Work
-from habeas.system import clock
 from habeas.system.rclone import remote_name
 from habeas.system.redact import redact
 from habeas.verdict import Observed, Status, lowest, read_status
@@ -198,7 +197,7 @@ class Repairs:
         )
         self._last = Attempt(number=number + 1)
         redact(self._attempts, self._setting.masker).save(self._desk)
-        now = clock.now(clock.find_zone(self._setting.project.timezone))
+        now = self._setting.project.now()
         return feedback(results, withheld, self._left, now, self.seconds_left, self._setting.masker)
 
     def _before_programs(self) -> None:

@@ -9,15 +9,13 @@ from habeas.config.job import Project
 from habeas.ledger import DiskFull, Ledger, LedgerError, Unreachable, runs
 from habeas.ledger.desk import Desk
 from habeas.model.errors import UsageError
-from habeas.model.ids import new_id
 from habeas.model.reasons import Reason
-from habeas.model.record import Record
+from habeas.model.record import Record, new_record
 from habeas.runner import alerting, case
 from habeas.runner.admission import Admission
 from habeas.runner.attendance import Attendance
 from habeas.runner.draft import Draft
 from habeas.runner.setting import Setting
-from habeas.system import clock
 from habeas.system.interrupts import Interrupted, Interrupts
 from habeas.verdict import Observed
 
@@ -50,17 +48,7 @@ class Run:
             from habeas.runner.budget import require_measurable
 
             require_measurable(project.job(name))
-        now = clock.now(clock.find_zone(project.timezone))
-        record = Record(
-            id=new_id("run"),
-            job=name,
-            project=project.name,
-            mode="observe" if observe else "enforce",
-            task=task,
-            task_file=task_file,
-            date=now.date().isoformat(),
-            started_at=now,
-        )
+        record = new_record(project.name, name, project.now(), "observe" if observe else "enforce", task, task_file)
         record, self._claim = claim.put_in(record) if claim else record, claim
         self._id, self._job = record.id, (project.name, name)
         self._setting = setting = Setting(project, record)
@@ -155,8 +143,4 @@ class Run:
             if self._attendance.changed:
                 runs.hold(ledger, record, self._attendance.changed)
             record = post.conclude(ledger, record) if post else record
-            runs.finish(ledger, record, self._draft.kept, stored_case)
-            if self._setting.project.has_lineage:
-                from habeas.ledger.lineage import link
-
-                link(ledger, record)
+            runs.finish(ledger, record, self._draft.kept, stored_case, linked=self._setting.project.has_lineage)

@@ -18,7 +18,7 @@ from habeas.runner.aide import Aide
 from habeas.runner.capture import KEPT_HALF, Capture
 from habeas.runner.environment import withheld
 from habeas.runner.setting import Setting
-from habeas.system import clock, processes
+from habeas.system import processes
 from habeas.system.channel.server import Channel, Handler, Later
 from habeas.system.interrupts import Interrupts
 
@@ -54,7 +54,7 @@ def supervise(
     default_stdin = None if observe else Path(os.devnull)
     if start > 1 or job.lock:
         # The run may have begun hours ago.
-        agent.env["HABEAS_NOW"] = clock.now(clock.find_zone(setting.project.timezone)).isoformat(timespec="seconds")
+        agent.env["HABEAS_NOW"] = setting.project.now().isoformat(timespec="seconds")
     launch = processes.Launch(
         argv=agent.argv,
         cwd=setting.scene.cwd,

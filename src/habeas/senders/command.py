@@ -22,6 +22,8 @@ Statuses = tuple[Annotated[int, msgspec.Meta(ge=1, le=125)], ...]
 
 
 class Command(Sender, frozen=True, kw_only=True):
+    acts_on_its_host = True
+
     run: Argv
     env: tuple[str, ...] = ()
     to: tuple[Text, ...] = ()

@@ -1,13 +1,15 @@
 """A tool of one of the project's MCP servers sends: the frozen body is its arguments, and its result the receipt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Self
 
 import msgspec
 
 from habeas.config.server import Server
 from habeas.model.checks import Surroundings, Text
+from habeas.model.errors import BadKeys, suggest
 from habeas.model.reasons import excerpt
 from habeas.model.sends import Message, NotSent, Receipt, Refused, Sender, SendError
 from habeas.senders.references import before_sending
@@ -16,12 +18,19 @@ from habeas.system import mcp
 
 
 class Mcp(Sender, frozen=True, kw_only=True):
+    acts_on_its_host = True
+
     server: Text
     tool: Text
     # A tool can fail after it has acted, so its error means that nothing was done only if the operator says so.
     errors_are_refusals: bool = False
-    # The table that `server` names, which the loader puts here.
+    # The table that `server` names, which is part of the action so that an approval covers it.
     declared: Server | None = None
+
+    def with_servers(self, servers: Mapping[str, Server | None]) -> Self:
+        if self.server not in servers:
+            raise BadKeys([("server", f"there is no [servers.{self.server}]; {suggest(self.server, servers)}")])
+        return msgspec.structs.replace(self, declared=servers[self.server])
 
     def destination(self, message: Message) -> str:
         return f"the tool {self.tool} of the MCP server {self.server}"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from habeas.config.job import Project
 from habeas.config.schedule import slots_after
+from habeas.config.secrets import secrets_of
 from habeas.incidents.channels import Channels
 from habeas.ledger import Ledger, LedgerError
 from habeas.model.errors import UsageError
@@ -46,7 +47,7 @@ class Doctor:
             raise UsageError('a test alert has nowhere to go; add [alerts] with via = ["ACTION"] to the job file')
         found = [self._machine(), *map(self._job, jobs or project.jobs)]
         found += [*rule_files.examine(project, jobs), self._watch(test_alert)]
-        return redact(found, Channels(project, {}).masker)
+        return redact(found, secrets_of(project).masker)
 
     def _machine(self) -> Diagnosis:
         project, found = self._project, Diagnosis(subject="this machine")

@@ -12,15 +12,13 @@ from pathlib import Path
 from habeas.checks.observe import look_before, members
 from habeas.config.job import Project
 from habeas.model.errors import CouldNotCheck, UsageError
-from habeas.model.ids import new_id
 from habeas.model.reasons import listed
-from habeas.model.record import Record
+from habeas.model.record import new_record
 from habeas.runner.environment import withheld
 from habeas.runner.queue.folder import Folder
 from habeas.runner.run import Run
 from habeas.runner.setting import Setting
 from habeas.setup.diagnosis import Diagnosis
-from habeas.system import clock
 from habeas.system.files import is_pattern, read_start
 from habeas.system.processes.launch import candidates
 from habeas.system.programs import programs
@@ -83,7 +81,6 @@ class _Trial:
 
     def __init__(self, project: Project, name: str, shell: Mapping[str, str], found: Diagnosis) -> None:
         self._project, self._shell, self._found = project, shell, found
-        now = clock.now(clock.find_zone(project.timezone))
         # A scheduler gives no task, but whatever starts a job with no schedule may.
         task = None if project.jobs[name].schedule and not project.jobs[name].queue else "doctor"
         # The queue may hold no task now, and every account can read this.
@@ -91,16 +88,7 @@ class _Trial:
         if project.jobs[name].command:
             # Making one starts and records nothing, and refuses all that a run does.
             Run(project, name, task=task, task_file=task_file)
-        record = Record(
-            id=new_id("run"),
-            job=name,
-            project=project.name,
-            mode="enforce",
-            task=task,
-            task_file=task_file,
-            date=f"{now:%F}",
-            started_at=now,
-        )
+        record = new_record(project.name, name, project.now(), task=task, task_file=task_file)
         self.setting = setting = Setting(project, record)
         self._job, self._scene = setting.job, setting.scene
         of_actions = (check for outlet in setting.outlets.values() for check in outlet.action.checks)

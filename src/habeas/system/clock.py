@@ -65,6 +65,10 @@ def time_at(at: int, zone: tzinfo | None = UTC) -> datetime:
     return datetime.fromtimestamp(at / 1e6, UTC).astimezone(zone)
 
 
+def start_of(day: date, zone: tzinfo | None) -> int:
+    return moment_of(datetime(day.year, day.month, day.day, tzinfo=zone))
+
+
 def read_date(text: str) -> date | None:
     try:
         day = date.fromisoformat(text)

@@ -28,7 +28,7 @@ class Globs:
         if not item or "//" in root + glob or _in_brackets(item, glob) or os.path.isfile(self._folder / root / glob):
             return matching(self._folder, pattern)
         if (wider := root + glob.replace(item, "?*")) not in self._listings:
-            self._listings[wider] = listing = defaultdict(list)
+            self._listings[wider] = listing = defaultdict[str, list[str]](list)
             for name in matching(self._folder, wider):
                 for held in set(self._items_in(_spelled(name))):
                     listing[held].append(name)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 DEFAULT_ENV_FILE = "~/.config/habeas/secrets.env"
 JOB_FILE = Path("habeas.toml")
+# In a sandbox: the state folder that it hides.
+HIDDEN_STATE = "HABEAS_HIDDEN"
 
 
 def state_folder() -> Path:
@@ -13,6 +15,12 @@ def state_folder() -> Path:
     from platformdirs import user_state_path
 
     return user_state_path("habeas", appauthor=False)
+
+
+def is_state_hidden() -> bool:
+    """A run is not told HABEAS_HOME, so in its sandbox the default folder stands for the hidden one too."""
+    hidden = os.environ.get(HIDDEN_STATE)
+    return bool(hidden) and (not os.environ.get("HABEAS_HOME") or os.path.realpath(state_folder()) == hidden)
 
 
 def resolve(folder: Path, name: str) -> Path:

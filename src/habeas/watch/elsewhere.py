@@ -8,11 +8,11 @@ from datetime import tzinfo
 import msgspec
 
 from habeas.config.job import Project
-from habeas.ledger import Ledger, blobs, jobs, lineage, pulse, runs
+from habeas.ledger import Ledger, blobs, jobs, pulse, runs
 from habeas.ledger.chain import append
 from habeas.ledger.events.watch import BaselinesTaken
 from habeas.model.checks import Baseline
-from habeas.model.record import Record
+from habeas.model.record import Record, new_record
 from habeas.reports.health import LONGEST_SILENCE
 from habeas.runner.draft import Draft
 from habeas.runner.setting import Setting
@@ -20,7 +20,7 @@ from habeas.system.clock import micros, moment, time_at
 from habeas.system.files import digest_of
 from habeas.system.redact import redact
 from habeas.verdict import Observed
-from habeas.watch.slots import next_slot, stand_in
+from habeas.watch.slots import next_slot
 
 
 class _Before(msgspec.Struct, frozen=True):
@@ -56,7 +56,7 @@ def observe(
             return []
     draft = None
     if before:
-        record = stand_in(standing, time_at(slots[-1], zone))
+        record = new_record(project.name, standing.job, time_at(slots[-1], zone))
         setting = Setting(project, record)
         draft = Draft(setting, record, Observed(stance="ran"))
         if draft.finds_no_work():
@@ -65,15 +65,13 @@ def observe(
         else:
             draft.look_after(before.baselines)
         records.append(draft.judged())
-    ahead = stand_in(standing, time_at(next_slot(job.schedule, zone, now), zone))
+    ahead = new_record(project.name, standing.job, time_at(next_slot(job.schedule, zone, now), zone))
     setting = Setting(project, ahead)
     baselines = redact(Draft(setting, ahead, Observed(stance="ran")).look_before(None), setting.masker)
     stored = _Before(digest, now, baselines, ledger.seat)
     with ledger.transaction():
         if draft:
             runs.start(ledger, record, redact(project.definition(standing.job), setting.masker), {}, slots[-1])
-            runs.finish(ledger, records[0], draft.kept)
-            if project.has_lineage:
-                lineage.link(ledger, records[0])
+            runs.finish(ledger, records[0], draft.kept, linked=project.has_lineage)
         append(ledger, BaselinesTaken(project=project.name, job=standing.job, baselines=blobs.put_json(ledger, stored)))
     return records

@@ -5,7 +5,7 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 from habeas.config.job import Project
-from habeas.incidents.channels import Channels
+from habeas.config.secrets import secrets_of
 from habeas.model.errors import CouldNotCheck
 from habeas.model.reasons import excerpt
 from habeas.system import http
@@ -17,15 +17,15 @@ def beat(project: Project, head: str, troubles: Sequence[str]) -> str | None:
     """With `troubles` it signals a failure: habeas cannot reach a person itself. Returns why it was not taken."""
     if not project.heartbeat:
         return None
-    channels = Channels(project, {})
-    body = channels.masker.text("\n".join([head, *troubles])).encode()
+    secrets = secrets_of(project)
+    body = secrets.masker.text("\n".join([head, *troubles])).encode()
     try:
-        url = urlsplit(channels.around.secret(project.heartbeat))
+        url = urlsplit(secrets.resolve(project.heartbeat))
         url = url._replace(path=f"{url.path.rstrip('/')}/fail") if troubles else url
         reply = http.post(url.geturl(), _TIMEOUT, {"Content-Type": "text/plain; charset=utf-8"}, content=body)
     except (CouldNotCheck, ValueError) as error:
-        return channels.masker.text(str(error))
+        return secrets.masker.text(str(error))
     # For a check that it does not know, the service answers "200 OK (not found)".
     if not 200 <= reply.status < 300 or b"(not found)" in reply.body[:100]:
-        return f"it got {reply.status} {excerpt(channels.masker.text(reply.body[:4000].decode(errors='replace')), 80)}"
+        return f"it got {reply.status} {excerpt(secrets.masker.text(reply.body[:4000].decode(errors='replace')), 80)}"
     return None

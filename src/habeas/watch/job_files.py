@@ -4,9 +4,9 @@ from pathlib import Path
 
 from habeas.config.job import Project
 from habeas.config.load import load_project
+from habeas.config.secrets import secrets_of
 from habeas.gate.kinds import KINDS
 from habeas.incidents import last_good
-from habeas.incidents.channels import Channels
 from habeas.ledger import Ledger, hosts, incidents, jobs, projects
 from habeas.ledger.chain import append
 from habeas.ledger.events.watch import Retired
@@ -70,7 +70,7 @@ def report_broken(ledger: Ledger, name: str, error: str) -> None:
         with ledger.transaction():
             hosts.leave(ledger, name, ledger.seat)
         return
-    masker = Channels(last_good.or_bare(ledger.folder, name), {}).masker
+    masker = secrets_of(last_good.or_bare(ledger.folder, name)).masker
     detail = Detail(
         "failed", (Reason("job_file", masker.text(f"none of its jobs can start: {error}")),), host=ledger.host
     )

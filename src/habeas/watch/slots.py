@@ -1,6 +1,6 @@
 """The slots that have fallen due, and what became of each."""
 
-from datetime import datetime, timedelta, tzinfo
+from datetime import timedelta, tzinfo
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -9,9 +9,8 @@ from habeas.config.job import Job
 from habeas.config.schedule import EARLY, slots_after
 from habeas.ledger import Ledger, jobs, runs
 from habeas.model.durations import spell_duration
-from habeas.model.ids import new_id
 from habeas.model.reasons import Reason
-from habeas.model.record import Record, Verdict
+from habeas.model.record import Record, Verdict, new_record
 from habeas.system.clock import micros, moment_of, time_at
 from habeas.verdict import troubles
 
@@ -27,12 +26,6 @@ def due_slots(schedule: str, zone: tzinfo, after: int, grace: timedelta, now: in
     while (after := next_slot(schedule, zone, after)) + micros(grace) <= now:
         slots.append(after)
     return slots
-
-
-def stand_in(job: jobs.Standing, slot: datetime) -> Record:
-    """The record that the watch makes for a slot, in place of a run's."""
-    date = slot.date().isoformat()
-    return Record(id=new_id("run"), job=job.job, project=job.project, mode="enforce", date=date, started_at=slot)
 
 
 def judge(ledger: Ledger, standing: jobs.Standing, job: Job, slots: list[int], zone: tzinfo) -> list[Record]:
@@ -54,7 +47,7 @@ def judge(ledger: Ledger, standing: jobs.Standing, job: Job, slots: list[int], z
     records = []
     with ledger.transaction():
         for these, verdict, reason in entries:
-            record = replace(stand_in(standing, time_at(these[0], zone)), stance="refused")
+            record = replace(new_record(*owner, time_at(these[0], zone)), stance="refused")
             runs.start(ledger, record, {}, {}, these[-1])
             records.append(replace(record, verdict=verdict, reasons=(reason,)))
             runs.finish(ledger, records[-1], {})

@@ -12,10 +12,9 @@ from msgspec.structs import replace
 from habeas.config.job import Project
 from habeas.ledger import Ledger, incidents, projects, runs, tasks
 from habeas.model.errors import HabeasError, UsageError
-from habeas.model.ids import new_id
 from habeas.model.incidents import QUEUE, Detail
 from habeas.model.reasons import Reason, listed
-from habeas.model.record import EXIT_STATUS, Record
+from habeas.model.record import EXIT_STATUS, Record, new_record
 from habeas.runner import alerting
 from habeas.runner.queue import upkeep
 from habeas.runner.queue.claim import Claim, names_task
@@ -24,7 +23,6 @@ from habeas.runner.queue.readiness import QUIET_SECONDS, Busy, NoTask, NotNow
 from habeas.runner.queue.sharing import shared_checks
 from habeas.runner.registry import as_seen, speaks_for_project
 from habeas.runner.run import Run
-from habeas.system import clock
 from habeas.system.interrupts import Interrupted, Interrupts
 from habeas.verdict import Observed, judge, shared_cause
 
@@ -237,14 +235,9 @@ class Worker:
         if not job.schedule or (self._recorded > float("-inf") and time.monotonic() - self._recorded < gap):
             return
         self._introduce()
-        now, since = (
-            clock.now(clock.find_zone(project.timezone)),
-            runs.idle_streak(self._ledger, *self._folder.owner)[1],
-        )
+        now, since = project.now(), runs.idle_streak(self._ledger, *self._folder.owner)[1]
         judged = judge(job.policy, Observed(stance="skipped", idle_for=now - since if since else timedelta(0)), (), ())
-        record = Record(
-            id=new_id("run"), job=self._job, project=project.name, mode="enforce", date=f"{now:%F}", started_at=now
-        )
+        record = new_record(project.name, self._job, now)
         ended = replace(record, verdict=judged.verdict, reasons=judged.reasons, stance="skipped", seconds=0)
         with self._ledger.transaction():
             runs.start(self._ledger, record, {}, {})

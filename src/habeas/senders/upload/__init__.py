@@ -20,6 +20,8 @@ from habeas.system.rclone import programs_for, remote_name
 
 
 class Upload(Sender, frozen=True, kw_only=True):
+    acts_on_its_host = True
+
     folder: Text | None = None
     remote: Text | None = None
     config: Text | None = None

@@ -13,7 +13,7 @@ from habeas.system import accounts, processes
 from habeas.system.channel import VARIABLE
 from habeas.system.channel import posix as channels
 from habeas.system.files import is_pattern
-from habeas.system.places import resolve
+from habeas.system.places import HIDDEN_STATE, resolve, state_folder
 from habeas.system.processes.launch import NOT_SET_UP, Confined, Launch
 from habeas.system.sandbox import bubblewrap
 from habeas.system.sandbox.hidden import Hidden, Watch, real
@@ -98,7 +98,7 @@ class Enclosure:
             if channel:
                 channels.admit(channel, user.uid)
         if sandbox:
-            writable = None
+            writable, env[HIDDEN_STATE] = None, str(real(state_folder()))
             if self._writes is not None:
                 writable = own_state(self._program, launch.cwd, env) | self._writes
                 if "TMPDIR" not in self._chosen:

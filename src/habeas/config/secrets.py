@@ -1,0 +1,29 @@
+"""A project's secrets, for what is said or stored when no run is at hand."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from habeas.config.job import Project
+from habeas.model.errors import CouldNotCheck, UsageError
+from habeas.system.masking import Masker
+from habeas.system.secrets import Secrets
+
+
+def secrets_of(project: Project, more: Iterable[str] = ()) -> Secrets:
+    """Its masker knows each that can be had, and those of the `more` references."""
+    try:
+        secrets = Secrets(project.folder, project.env_file)
+    except UsageError:
+        # That stops every job, so it is no time to give up on an alert or an answer that can do without the file.
+        secrets = Secrets(project.folder, os.devnull)
+    for reference in (*project.references(), *more):
+        with suppress(CouldNotCheck):
+            secrets.resolve(reference)
+    project.mask_addresses(secrets.masker)
+    return secrets
+
+
+def masker_of(project: Project) -> Masker:
+    """For a text from outside, which may also hold any variable that a job is given."""
+    return secrets_of(project, (f"env:{name}" for job in project.jobs.values() for name in job.env)).masker
