@@ -5,19 +5,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
-from habeas.model.checks import Check, Observation, Scene, Text, Witness
+from habeas.model.checks import Check, Count, Observation, Positive, Scene, Text, Witness
 from habeas.model.errors import BadKeys, CouldNotCheck
 from habeas.model.reasons import Reason, count, excerpt
 from habeas.system.databases import Absent, Damaged, Row, query_postgres, query_sqlite
 from habeas.system.extras import lacking_extra
 from habeas.system.files import digest_of
 from habeas.system.references import is_reference
-
-Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class _Before(msgspec.Struct):
@@ -33,7 +31,7 @@ class SqlCheck(Check, frozen=True, kw_only=True):
     query: Text
     params: tuple[str | int | float | bool, ...] = ()
     rows: Count | None = None
-    min_rows: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    min_rows: Positive | None = None
     equals: str | int | float | bool | None = None
     timeout: timedelta = timedelta(seconds=30)
 

@@ -18,7 +18,7 @@ from habeas.gate.kinds import KINDS
 from habeas.ledger import LedgerError
 from habeas.model.errors import BadKeys, UsageError
 from habeas.model.record import EXIT_STATUS, Record
-from habeas.reports.runs import summary
+from habeas.reports.summary import summary
 from habeas.reports.terminal import Paint, complain, to_json
 from habeas.runner.run import Run
 from habeas.system.output import write_all

@@ -23,7 +23,7 @@ from habeas.model.errors import UsageError
 from habeas.reports.health import survey
 from habeas.reports.metrics import metrics
 from habeas.reports.proposals import ProposalView
-from habeas.reports.runs import summary
+from habeas.reports.summary import summary
 from habeas.reports.terminal import Paint, complain, printable
 from habeas.system.interrupts import Interrupts
 from habeas.system.places import JOB_FILE, state_folder

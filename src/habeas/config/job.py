@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 
 from habeas.config.agent import AgentKeys
-from habeas.model.checks import Argv, Check, Text
+from habeas.model.checks import Argv, Check, Count, Text
 from habeas.model.errors import BadKeys, UsageError, suggest
 from habeas.model.lineage import Input
 from habeas.system import clock
@@ -50,7 +50,7 @@ class Job(AgentKeys, frozen=True, kw_only=True, omit_defaults=True):
     max_wait: timedelta = timedelta(days=1)
     fingerprint: tuple[Text, ...] = ()
     status_line: bool = False
-    max_stand_downs: Annotated[int, msgspec.Meta(ge=0)] = 0
+    max_stand_downs: Count = 0
     max_idle: timedelta = timedelta(days=7)
     schedule: Text | None = None
     grace: timedelta = timedelta(minutes=15)

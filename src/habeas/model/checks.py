@@ -13,6 +13,8 @@ from habeas.model.reasons import Reason
 T = TypeVar("T")
 Text = Annotated[str, msgspec.Meta(min_length=1)]
 Argv = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Positive = Annotated[int, msgspec.Meta(ge=1)]
 Outcome = Literal["passed", "failed", "error"]
 # Whose word the evidence rests on: the agent made it, the operator's program vouches for it, or a remote holds it.
 Witness = Literal["agent", "program", "remote"]

@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
 
 from habeas.model.checks import Surroundings
 from habeas.model.errors import CouldNotCheck
-
-Positive = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class Attachment(msgspec.Struct, frozen=True):

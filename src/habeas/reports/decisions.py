@@ -6,8 +6,7 @@ import msgspec
 
 from habeas.ledger import Ledger, periods
 from habeas.ledger.decisions import Decision
-from habeas.reports.proposals import one_line as one_line
-from habeas.reports.proposals import ruled as ruled
+from habeas.reports.quoting import one_line, ruled
 from habeas.reports.runs import seen_or_reported
 from habeas.reports.terminal import Paint, table, to_json
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from habeas.model.reasons import count
 from habeas.model.record import Record
-from habeas.reports.runs import COLOURS, cost
-from habeas.reports.terminal import Paint
+from habeas.reports.summary import cost
+from habeas.reports.terminal import COLOURS, Paint
 from habeas.system import fleet
 
 _WIDTH = 79

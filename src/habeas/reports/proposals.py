@@ -9,8 +9,8 @@ from typing import Any
 from habeas.ledger import Ledger, blobs, proposals, runs
 from habeas.model.proposals import Part, Proposal
 from habeas.model.reasons import count
-from habeas.reports.runs import COLOURS
-from habeas.reports.terminal import Paint, table
+from habeas.reports.quoting import one_line, ruled
+from habeas.reports.terminal import COLOURS, Paint, table
 from habeas.system.clock import moment, time_at
 
 # More than this is not put on a screen or into JSON unasked.
@@ -160,21 +160,3 @@ def readable(content: bytes | None) -> dict[str, Any]:
         return {"text": content.decode()}
     except UnicodeError:
         return {"base64": base64.b64encode(content).decode()}
-
-
-def ruled(text: str, paint: Paint) -> Iterator[str]:
-    """Behind a rule, so that no line of it can pass for one of habeas's."""
-    return (f"  | {paint(_visible(line.removesuffix(chr(13))))}" for line in text.removesuffix("\n").split("\n"))
-
-
-def one_line(paint: Paint, text: str, *styles: str) -> str:
-    return paint(_visible(text.replace("\n", " ")), *styles)
-
-
-def _visible(text: str) -> str:
-    """A person can approve only what can be seen, so characters that take no room are spelled out."""
-    if text.isascii():
-        return text
-    from habeas.reports.marking import UNSEEN, spell
-
-    return UNSEEN.sub(lambda found: f"<{spell(found[0])}>", text)

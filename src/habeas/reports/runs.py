@@ -3,27 +3,18 @@
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
 
 from habeas.ledger import Ledger, runs
 from habeas.ledger.desk import Desk, died
 from habeas.model.checks import CheckResult
 from habeas.model.decisions import Outcome
-from habeas.model.durations import spell_duration
-from habeas.model.reasons import Reason, count, excerpt
+from habeas.model.reasons import count, excerpt
 from habeas.model.record import Record
 from habeas.reports.attempts import attempt_rows
-from habeas.reports.terminal import Paint, table
+from habeas.reports.summary import cost, headline, proposal_rows, reason_rows
+from habeas.reports.terminal import COLOURS, Paint, table
 
-COLOURS = {
-    **dict.fromkeys(("verified", "passed", "sent"), "green"),
-    **dict.fromkeys(("unverified", "waiting", "error", "pending", "unknown"), "yellow"),
-    "failed": "red",
-    "idle": "blue",
-    "running": "blue",
-}
 WITNESSES = {"agent": "made by the agent", "program": "the check program's word", "remote": "held by a remote"}
-_SUMMARY_REASONS = 10
 _TAIL_LINES = 20
 
 
@@ -37,34 +28,18 @@ def as_it_stands(ledger: Ledger, record: Record) -> Record:
     return record
 
 
-def summary(record: Record, paint: Paint) -> Iterator[str]:
-    """What follows a run on stderr."""
-    yield f"habeas: {_headline(record, paint)}"
-    reasons = record.reasons[:_SUMMARY_REASONS]
-    rows = _reason_rows(reasons, COLOURS[record.verdict or "running"], paint)
-    if not reasons:
-        checks = record.idle_checks if record.verdict == "idle" else record.checks
-        rows += [[paint(check.outcome, "green"), paint(check.compared)] for check in checks]
-    rows += _proposal_rows(record, paint)[:_SUMMARY_REASONS]
-    rows += [[paint("note", "dim"), paint(f"{note.code}: {note.message}")] for note in record.notes[:_SUMMARY_REASONS]]
-    yield from table(rows, indent=2)
-    if reasons:
-        more = len(record.reasons) - len(reasons)
-        yield paint(f"  {f'and {more} more: ' if more else 'more: '}habeas show {record.id}", "dim")
-
-
 def detail(record: Record, lineage: Sequence[str], kept: Iterable[tuple[str, bytes]], paint: Paint) -> Iterator[str]:
     """Reasons first, then what was compared, then the kept output."""
-    yield _headline(record, paint)
+    yield headline(record, paint)
     sections = {
-        "Reasons": _reason_rows(record.reasons, COLOURS[record.verdict or "running"], paint),
+        "Reasons": reason_rows(record.reasons, COLOURS[record.verdict or "running"], paint),
         "Compared": _check_rows(record.checks, paint),
         "Compared, to tell whether there was work": _check_rows(record.idle_checks, paint),
         "Attempts": [*attempt_rows(record, paint)],
         "Lineage": [[line] for line in lineage],
-        "Proposals": _proposal_rows(record, paint),
+        "Proposals": proposal_rows(record, paint),
         "Logged decisions": _decision_rows(record, paint),
-        "Notes": _reason_rows(record.notes, "dim", paint),
+        "Notes": reason_rows(record.notes, "dim", paint),
         "Run": [[paint(name, "dim"), paint(value)] for name, value in facts_of(record) if value],
     }
     for title, rows in sections.items():
@@ -90,45 +65,10 @@ def listing(records: Iterable[Record], paint: Paint) -> Iterator[str]:
     return table(rows)
 
 
-def cost(record: Record) -> str | None:
-    if record.cost_usd is None:
-        return None
-    return f"{'about ' if record.usage.cost_estimated else ''}${record.cost_usd}"
-
-
 def seen_or_reported(outcome: Outcome, paint: Paint) -> str:
     if outcome == "reported":
         return paint("reported by the agent", "dim")
     return paint(outcome, "blue" if outcome == "returned" else "red") + paint(", seen by habeas", "dim")
-
-
-def _headline(record: Record, paint: Paint) -> str:
-    verdict = record.verdict or "running"
-    facts = [
-        record.id,
-        record.seconds is not None and spell_duration(timedelta(seconds=max(record.seconds, 0.1))),
-        cost(record),
-        record.host and f"on {record.host}",
-        record.mode == "observe" and "observed only",
-        record.rechecks and f"a recheck of {record.rechecks}",
-    ]
-    return f"{paint(record.job, 'bold')} {paint(verdict.upper(), 'bold', COLOURS[verdict])} " + paint(
-        f"({', '.join(fact for fact in facts if isinstance(fact, str))})", "dim"
-    )
-
-
-def _reason_rows(reasons: Sequence[Reason], colour: str, paint: Paint) -> list[list[str]]:
-    return [[paint(reason.code, colour), paint(reason.message.replace("\n", " "))] for reason in reasons]
-
-
-def _proposal_rows(record: Record, paint: Paint) -> list[list[str]]:
-    """One that holds nothing goes without its id, which would invite an approval."""
-    return [
-        [paint("not sent", "dim"), paint(f"there was nothing that could go to {one.action}")]
-        if one.id in record.unsendable
-        else [paint(one.state, COLOURS.get(one.state, "dim")), paint(f"{one.id} to {one.action}")]
-        for one in record.proposals
-    ]
 
 
 def _decision_rows(record: Record, paint: Paint) -> list[list[str]]:

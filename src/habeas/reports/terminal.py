@@ -8,6 +8,13 @@ from typing import TextIO
 
 import msgspec
 
+COLOURS = {
+    **dict.fromkeys(("verified", "passed", "sent"), "green"),
+    **dict.fromkeys(("unverified", "waiting", "error", "pending", "unknown"), "yellow"),
+    "failed": "red",
+    "idle": "blue",
+    "running": "blue",
+}
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34}
 
 

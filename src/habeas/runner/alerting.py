@@ -19,14 +19,19 @@ def alert(ledger: Ledger, project: Project, record: Record) -> None:
 def send_owed(ledger: Ledger, project: Project, job: str) -> None:
     known = projects.find(ledger, project.name)
     if known and known.alerts and runs.has_incidents(ledger, project.name, job):
-        from habeas.incidents.dispatch import send_alerts
-
         try:
-            for trouble in send_alerts(ledger, project.name, basic_environment()):
-                write_all(2, b"habeas: " + trouble.encode("unicode_escape") + b"\n")
+            send_now(ledger, project.name)
         except LedgerError as error:
             # The verdict is recorded, so it stands. Only the telling cannot be.
             alert_directly(project, job, error)
+
+
+def send_now(ledger: Ledger, project: str) -> None:
+    """What cannot be sent stays owed, and is told on stderr."""
+    from habeas.incidents.dispatch import send_alerts
+
+    for trouble in send_alerts(ledger, project, basic_environment()):
+        write_all(2, b"habeas: " + trouble.encode("unicode_escape") + b"\n")
 
 
 def alert_directly(project: Project, job: str, error: LedgerError) -> None:

@@ -7,13 +7,11 @@ from habeas.config.job import Project
 from habeas.config.load import load_project
 from habeas.config.secrets import masker_of
 from habeas.gate.kinds import KINDS
-from habeas.incidents.dispatch import send_alerts
 from habeas.ledger import Ledger, projects
 from habeas.model.rulings import Reply
+from habeas.runner.alerting import send_now
 from habeas.runner.registry import as_seen
-from habeas.system.output import write_all
 from habeas.system.places import job_file_at
-from habeas.system.surroundings import basic_environment
 
 
 def project_here(config: Path | None = None) -> Project:
@@ -41,6 +39,6 @@ def ask_alone(text: str, config: Path | None = None, job: str | None = None) -> 
             with ledger.transaction():
                 projects.see(ledger, seen)
         reply = ask(ledger, project.name, job, None, text, masker_of(project))
-        for trouble in send_alerts(ledger, project.name, basic_environment()) if not reply.ruling else ():
-            write_all(2, b"habeas: " + trouble.encode("unicode_escape") + b"\n")
+        if not reply.ruling:
+            send_now(ledger, project.name)
     return reply

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from habeas.model.checks import Surroundings, Text
+from habeas.model.checks import Positive, Surroundings, Text
 from habeas.model.errors import BadKeys
 from habeas.model.reasons import excerpt
-from habeas.model.sends import Message, NotSent, Positive, Receipt, Refused, Sender, SendError
+from habeas.model.sends import Message, NotSent, Receipt, Refused, Sender, SendError
 from habeas.senders.chat import headed
 from habeas.senders.references import hiding, reveal
 from habeas.senders.replies import kept

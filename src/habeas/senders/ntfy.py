@@ -4,8 +4,8 @@ from typing import Annotated
 
 import msgspec
 
-from habeas.model.checks import Surroundings
-from habeas.model.sends import Attachment, Message, Positive, Receipt
+from habeas.model.checks import Positive, Surroundings
+from habeas.model.sends import Attachment, Message, Receipt
 from habeas.senders.chat import lay_out, vet_files
 from habeas.senders.replies import field, identified, parsed
 from habeas.senders.vetting import at_most, one_line, without

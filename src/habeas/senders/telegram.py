@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from habeas.model.checks import Surroundings, Text
-from habeas.model.sends import Attachment, Message, NotSent, Positive, Receipt, SendError
+from habeas.model.checks import Positive, Surroundings, Text
+from habeas.model.sends import Attachment, Message, NotSent, Receipt, SendError
 from habeas.senders.chat import form_file, lay_out, vet_files
 from habeas.senders.references import reveal
 from habeas.senders.replies import field, identified, kept, parsed

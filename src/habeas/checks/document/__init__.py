@@ -2,18 +2,15 @@
 
 import shutil
 from collections.abc import Sequence
-from typing import Annotated
 
 import msgspec
 
 from habeas.checks.apart import Opened, Opener, Request
 from habeas.checks.document.ocr import NO_TESSERACT
 from habeas.checks.opened import OpenedCheck
-from habeas.model.checks import Scene, Text
+from habeas.model.checks import Positive, Scene, Text
 from habeas.model.errors import BadKeys
 from habeas.system.extras import lacking_extra
-
-Pages = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class DocumentCheck(OpenedCheck, frozen=True, kw_only=True):
@@ -21,8 +18,8 @@ class DocumentCheck(OpenedCheck, frozen=True, kw_only=True):
 
     fields: tuple[Text, ...] = ()
     contract: Text | None = None
-    pages: Pages | None = None
-    min_pages: Pages | None = None
+    pages: Positive | None = None
+    min_pages: Positive | None = None
     language: Text = "eng"
     blank_ok: bool = False
 

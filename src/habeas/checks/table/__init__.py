@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 
 from habeas.checks.apart import Opened, Opener, Request
 from habeas.checks.opened import OpenedCheck
-from habeas.model.checks import Scene, Text
+from habeas.model.checks import Count, Scene, Text
 from habeas.model.errors import BadKeys, CouldNotCheck
 from habeas.system.extras import lacking_extra
 
-Count = Annotated[int, msgspec.Meta(ge=0)]
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 

@@ -1,0 +1,61 @@
+"""A run in a few lines: what follows it on stderr, and what its whole page begins with."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from habeas.model.durations import spell_duration
+from habeas.model.reasons import Reason
+from habeas.model.record import Record
+from habeas.reports.terminal import COLOURS, Paint, table
+
+_SUMMARY_REASONS = 10
+
+
+def summary(record: Record, paint: Paint) -> Iterator[str]:
+    yield f"habeas: {headline(record, paint)}"
+    reasons = record.reasons[:_SUMMARY_REASONS]
+    rows = reason_rows(reasons, COLOURS[record.verdict or "running"], paint)
+    if not reasons:
+        checks = record.idle_checks if record.verdict == "idle" else record.checks
+        rows += [[paint(check.outcome, "green"), paint(check.compared)] for check in checks]
+    rows += proposal_rows(record, paint)[:_SUMMARY_REASONS]
+    rows += [[paint("note", "dim"), paint(f"{note.code}: {note.message}")] for note in record.notes[:_SUMMARY_REASONS]]
+    yield from table(rows, indent=2)
+    if reasons:
+        more = len(record.reasons) - len(reasons)
+        yield paint(f"  {f'and {more} more: ' if more else 'more: '}habeas show {record.id}", "dim")
+
+
+def cost(record: Record) -> str | None:
+    if record.cost_usd is None:
+        return None
+    return f"{'about ' if record.usage.cost_estimated else ''}${record.cost_usd}"
+
+
+def headline(record: Record, paint: Paint) -> str:
+    verdict = record.verdict or "running"
+    facts = [
+        record.id,
+        record.seconds is not None and spell_duration(timedelta(seconds=max(record.seconds, 0.1))),
+        cost(record),
+        record.host and f"on {record.host}",
+        record.mode == "observe" and "observed only",
+        record.rechecks and f"a recheck of {record.rechecks}",
+    ]
+    return f"{paint(record.job, 'bold')} {paint(verdict.upper(), 'bold', COLOURS[verdict])} " + paint(
+        f"({', '.join(fact for fact in facts if isinstance(fact, str))})", "dim"
+    )
+
+
+def reason_rows(reasons: Sequence[Reason], colour: str, paint: Paint) -> list[list[str]]:
+    return [[paint(reason.code, colour), paint(reason.message.replace("\n", " "))] for reason in reasons]
+
+
+def proposal_rows(record: Record, paint: Paint) -> list[list[str]]:
+    """One that holds nothing goes without its id, which would invite an approval."""
+    return [
+        [paint("not sent", "dim"), paint(f"there was nothing that could go to {one.action}")]
+        if one.id in record.unsendable
+        else [paint(one.state, COLOURS.get(one.state, "dim")), paint(f"{one.id} to {one.action}")]
+        for one in record.proposals
+    ]
