@@ -84,10 +84,10 @@ def test_the_calendar_agrees_with_the_stats_as_verdicts_change(project, receiver
     wait_for(lambda: project.json("stats")["total"]["failed"] == 3)
     with opened(project) as ledger:
         counted = stats.gather(ledger, Period(0, 2**62), None, 0.05).total
-        added = calendar.tally(calendar.Calendar(ledger, None).rows)
+        added, summed = (calendar.tally(calendar.Calendar(ledger, None, summed=way).rows) for way in (False, True))
     names = ("runs", "verified", "waiting", "failed", "cost_usd", "cost_usd_of_failures", "runs_of_unknown_cost")
     assert [getattr(added, name) for name in names] == [getattr(counted, name) for name in names]
-    assert added.runs == 5 and added.cost_usd and project.json("ledger", "verify")["ok"]
+    assert summed == added and added.runs == 5 and added.cost_usd and project.json("ledger", "verify")["ok"]
 
 
 def test_a_logged_decision_is_sampled_as_the_agents_word(project, serve):

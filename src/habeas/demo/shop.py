@@ -93,7 +93,7 @@ def _lay_out(folder: Path, last: datetime) -> None:
     # The page shows the command as the destination, where a long path would crowd out the rest.
     mailer = '"python3"' if sys.platform == "linux" and shutil.which("python3") else python
     weekdays = {job: ",".join(sorted({f"{last - timedelta(ago):%w}" for ago in days})) for job, days in _RAN.items()}
-    job_file = _JOB_FILE.format(python=python, hour=last.hour, mailer=f'{mailer}, "-S", "mail.py"', **weekdays)
+    job_file = _JOB_FILE.format(python=python, hour=last.hour, mailer=f'{mailer}, "mail.py"', **weekdays)
     (folder / "habeas.toml").write_text(job_file, "utf-8")
 
 

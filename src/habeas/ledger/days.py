@@ -46,6 +46,14 @@ def since(ledger: Ledger, first: str) -> Iterator[DayRow]:
     return map(DayRow._make, ledger.rows(f"SELECT {', '.join(DayRow._fields)} FROM days WHERE day >= ?", (first,)))
 
 
+def summed_since(ledger: Ledger, first: str) -> Iterator[DayRow]:
+    """Over all jobs, so the rows name none. SQLite adds in floating point, which is exact enough to be shown."""
+    sums = "SUM(runs), SUM(priced), SUM(unpriced), SUM(CAST(usd AS NUMERIC))"
+    query = f"SELECT day, outcome, {sums} FROM days WHERE day >= ? GROUP BY day, outcome"
+    for day, outcome, runs, priced, unpriced, usd in ledger.rows(query, (first,)):
+        yield DayRow(day, "", "", outcome, int(runs), int(priced), int(unpriced), f"{usd:.9f}")
+
+
 def of_job(ledger: Ledger, days: list[str], project: str, job: str) -> Iterator[DayRow]:
     marks = ", ".join("?" * len(days))
     query = f"SELECT {', '.join(DayRow._fields)} FROM days WHERE day IN ({marks}) AND project = ? AND job = ?"

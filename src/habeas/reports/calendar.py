@@ -16,13 +16,16 @@ DAYS = 28
 
 
 class Calendar:
-    """Of every job, or of one, given as its project and name."""
+    """Of every job, or of one, given as its project and name. With `summed`, jobs are not told apart."""
 
-    def __init__(self, ledger: Ledger, zone: tzinfo | None, only: tuple[str, str] | None = None) -> None:
+    def __init__(
+        self, ledger: Ledger, zone: tzinfo | None, only: tuple[str, str] | None = None, summed: bool = False
+    ) -> None:
         today = clock.now(zone).date()
         # A project further east may be a day ahead.
         names = [str(today + timedelta(ahead)) for ahead in range(1 - DAYS, 2)]
-        found = days.of_job(ledger, names, *only) if only else days.since(ledger, names[0])
+        since = days.summed_since if summed else days.since
+        found = days.of_job(ledger, names, *only) if only else since(ledger, names[0])
         self.rows = [row for row in (*found, *_open(ledger, only)) if names[0] <= row.day <= names[-1]]
         self.days = names if any(row.day == names[-1] for row in self.rows) else names[:-1]
         self.first = date.fromisoformat(names[0])

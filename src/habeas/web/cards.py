@@ -42,7 +42,7 @@ def due(ledger: Ledger) -> Due:
 
 def of_proposal(ledger: Ledger, proposal: Proposal, moves: Due) -> dict[str, Any]:
     view, frozen = ProposalView(ledger, proposal), proposals.frozen_of(ledger, proposal)
-    card = view.data() | {"moved": proposal.moved, "frozen": frozen, "caution": view.caution()}
+    card: dict[str, Any] = view.data() | {"moved": proposal.moved, "frozen": frozen, "caution": view.caution()}
     card["attachments"] = [
         _previewed(ledger, part) if at < _MOST_PREVIEWS else Attached(part)
         for at, part in enumerate(frozen.attachments)

@@ -11,7 +11,7 @@ from habeas.model.errors import HabeasError
 from habeas.reports import calendar, stats
 from habeas.reports.health import Health, survey
 from habeas.reports.runs import as_it_stands
-from habeas.reports.sample import DecisionView, draw, start_of
+from habeas.reports.sample import DecisionView, draw
 from habeas.system import clock
 from habeas.watch import unseen
 from habeas.web import cards
@@ -91,7 +91,7 @@ def job(visit: Visit) -> Response:
         raise HabeasError(f'habeas knows of no job "{wanted[1]}"')
     owner, day = (one.project, one.job), _day(visit)
     month, standing = calendar.Calendar(ledger, visit.zone, owner), jobs.standing(ledger, *owner)
-    end = start_of(day + timedelta(1), visit.zone) if day else _number(visit, "before", _FOREVER)
+    end = clock.start_of(day + timedelta(1), visit.zone) if day else _number(visit, "before", _FOREVER)
     found = runs.of_job(ledger, *owner, end, _MOST_RUNS + 1)
     verified = runs.started_by(ledger, standing.verified) if standing.verified else None
     sent = [one for one in proposals.of_run(ledger, verified.id) if one.state == "sent"] if verified else []
@@ -142,9 +142,9 @@ def sample(visit: Visit) -> Response:
 
 
 def charts(visit: Visit) -> Response:
-    ledger, month = visit.ledger, calendar.Calendar(visit.ledger, visit.zone)
+    ledger, month = visit.ledger, calendar.Calendar(visit.ledger, visit.zone, summed=True)
     given, confidence = stats.marked(
-        ledger, periods.Period(start_of(month.first, visit.zone), _FOREVER), stats.TOLERATED
+        ledger, periods.Period(clock.start_of(month.first, visit.zone), _FOREVER), stats.TOLERATED
     )
     return visit.show(
         "charts.html",
