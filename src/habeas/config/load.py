@@ -56,7 +56,7 @@ def load_project(path: Path, kinds: Kinds) -> Project:
 def current_definition(path: Path, kinds: Kinds, name: str) -> dict[str, Any] | None:
     """One job's definition as the file has it now. A slip in some other job is no change to this one."""
     try:
-        project = _Loader(path, kinds).load()
+        project = _Loader(path, kinds).load(only=name)
     except UsageError:
         return None
     return project.definition(name) if name in project.jobs else None
@@ -74,7 +74,8 @@ class _Loader:
         self._folder = path.resolve().parent
         self.faults: list[str] = []
 
-    def load(self) -> Project:
+    def load(self, only: str | None = None) -> Project:
+        """With `only`, every other job is left out."""
         top = self._read(_Top, self._path)
         parts: dict[Path, _Included] = {self._path: top}
         for path in self._included(top.include):
@@ -87,7 +88,11 @@ class _Loader:
         except ValueError as error:
             self._fault(self._path, [("timezone", str(error))])
         jobs, actions, contracts = (self._merge(section, parts) for section in ("jobs", "actions", "contracts"))
-        whole = {name: (path, _with_defaults(table, top.defaults)) for name, (path, table) in jobs.items()}
+        whole = {
+            name: (path, _with_defaults(table, top.defaults))
+            for name, (path, table) in jobs.items()
+            if only in (None, name)
+        }
         self._known("jobs", _mentions("jobs", whole, ("inputs",), "job"), jobs)
         self._known("actions", _mentions("jobs", whole, ("actions", "deliver"), "action"), actions)
         declared = self._merge("servers", parts)
@@ -100,7 +105,7 @@ class _Loader:
             timezone=top.timezone,
             env_file=top.env_file,
             rules_dir=top.rules_dir,
-            jobs={name: job for name in jobs if (job := self._job(name, *whole[name], own=jobs[name][1]))},
+            jobs={name: job for name in whole if (job := self._job(name, *whole[name], own=jobs[name][1]))},
             actions={name: action for name in actions if (action := self._action(name, *actions[name], servers))},
             servers={name: server for name, server in servers.items() if server},
             contracts=self._contracts(contracts, whole, actions),

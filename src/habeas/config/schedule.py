@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 # A scheduler whose clock runs a little ahead starts a run this long before its slot.
 EARLY = timedelta(seconds=30)
@@ -46,8 +47,14 @@ def slots_after(schedule: str, moment: datetime) -> Iterator[datetime]:
 
 
 def schedule_problems(key: str, schedule: object) -> Iterator[tuple[str, str]]:
-    if isinstance(schedule, str):
-        try:
-            slot_of(schedule, datetime.now(UTC))
-        except ValueError as error:
-            yield key, str(error)
+    if isinstance(schedule, str) and (fault := _fault_of(schedule)):
+        yield key, fault
+
+
+@lru_cache(1024)
+def _fault_of(schedule: str) -> str | None:
+    try:
+        slot_of(schedule, datetime.now(UTC))
+    except ValueError as error:
+        return str(error)
+    return None

@@ -1,6 +1,7 @@
 """Reads one TOML file, and explains the slips that people make in one."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,7 @@ SIZE_LIMIT = 4 << 20
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    import tomllib
-
+    """The table may be shared with an earlier caller, so it must not be changed."""
     try:
         if path.stat().st_size > SIZE_LIMIT:
             raise UsageError(f"{path} is over the limit of {SIZE_LIMIT >> 20} MiB; split it with `include`")
@@ -21,11 +21,19 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeError:
         raise UsageError(f"{path} is not UTF-8, which TOML requires; save it again with the encoding UTF-8") from None
     try:
-        return tomllib.loads(text)
+        return _parse(text)
     except RecursionError:
         raise UsageError(f"{path} nests its lists or tables too deeply; flatten them") from None
     except ValueError as error:
         raise UsageError(f"{path}: {error}; {_remedy(str(error), text)}") from None
+
+
+# A run reads its job file again when it ends, and a worker for each task. The key is the text itself.
+@lru_cache(128)
+def _parse(text: str) -> dict[str, Any]:
+    import tomllib
+
+    return tomllib.loads(text)
 
 
 def _remedy(error: str, text: str) -> str:

@@ -35,10 +35,9 @@ class Identifier:
     def words(self, text: str) -> list[str]:
         return self._word.findall(text.replace("’", "'"))
 
-    def scores(self, words: Iterable[str]) -> defaultdict[str, float]:
+    def scores(self, counted: Counter[str]) -> defaultdict[str, float]:
         """About how many of the words speak for each language."""
         scores: defaultdict[str, float] = defaultdict(float)
-        counted = Counter(words)
         most = max(_MOST_REPEATS, counted.total() // 20)
         for word, times in counted.items():
             for code, weight in self._evidence(word).items():
@@ -47,7 +46,7 @@ class Identifier:
 
     def count_strangers(self, code: str, words: Iterable[str]) -> int:
         """How many of the words speak for other languages only."""
-        return sum(bool(evidence) and code not in evidence for evidence in map(self._evidence, words))
+        return len([each for each in map(self._evidence, words) if each and code not in each])
 
     def is_spelled_in(self, code: str, word: str) -> bool:
         alphabet = self._alphabets[code]

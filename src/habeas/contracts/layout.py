@@ -69,7 +69,7 @@ def _blank_code(block: regex.Match[str]) -> str:
 
 def weight(said: str) -> int:
     """Its length in letters. A Han, kana or Hangul character says about as much as three."""
-    return len(said) + 2 * sum(map(len, _WIDE.findall(said)))
+    return len(said) + (0 if said.isascii() else 2 * sum(map(len, _WIDE.findall(said))))
 
 
 def sentences(view: str) -> Iterator[regex.Match[str]]:
@@ -137,8 +137,13 @@ class Layout:
     def prose(self) -> str:
         """Without any code, web address or mail address."""
         view = self.unfenced
-        # Looking for a mark is far quicker than trying the pattern at each place.
-        return _CODE.sub(_blanks, view) if any(mark in view for mark in ("`", "$$", "://", "www.", "@")) else view
+        if "$$" in view:
+            return _CODE.sub(_blanks, view)
+        # All else lies within a line, and looking for its mark is far quicker than trying the pattern at each place.
+        return "\n".join(
+            _CODE.sub(_blanks, line) if "`" in line or "@" in line or "://" in line or "www." in line else line
+            for line in view.split("\n")
+        )
 
     @cached_property
     def own_words(self) -> str:

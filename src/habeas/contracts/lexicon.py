@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
@@ -58,9 +58,18 @@ _PATTERN_KEYS = ("refusal", "reasoning_leaked", "other_question", "unearned_clai
 
 
 @cache
+def _files() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(Path(__file__).with_name("words").iterdir())}
+
+
+@cache
 def _built_in() -> dict[str, dict[str, Any]]:
-    found = sorted(files("habeas.contracts").joinpath("words").iterdir(), key=lambda file: file.name)
-    return {file.name.removesuffix(".toml"): tomllib.loads(file.read_text("utf-8")) for file in found}
+    return {code: tomllib.loads(file.read_text("utf-8")) for code, file in _files().items()}
+
+
+def codes(own: dict[str, dict[str, Any]]) -> set[str]:
+    """The keys of `languages`, without reading a word list."""
+    return {*_files(), *filter(own.get, own)}
 
 
 def languages(own: dict[str, dict[str, Any]]) -> dict[str, Words]:

@@ -62,9 +62,10 @@ def spent_from(ledger: Ledger, job: Standing, start: int) -> Decimal:
 
 def update(ledger: Ledger, project: str, job: str, **changes: object) -> None:
     """For an event's `apply` alone."""
-    ledger.execute("INSERT INTO jobs (project, job) VALUES (?, ?) ON CONFLICT DO NOTHING", (project, job))
-    columns = ", ".join(f"{column} = ?" for column in changes)
-    ledger.execute(f"UPDATE jobs SET {columns} {_OF_JOB}", (*changes.values(), job, project))
+    statement, values = f"UPDATE jobs SET {' = ?, '.join(changes)} = ? {_OF_JOB}", (*changes.values(), job, project)
+    if not ledger.execute(statement, values):
+        ledger.execute("INSERT INTO jobs (project, job) VALUES (?, ?) ON CONFLICT DO NOTHING", (project, job))
+        ledger.execute(statement, values)
 
 
 def book_run(ledger: Ledger, run: str, overlap: bool) -> None:

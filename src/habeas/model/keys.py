@@ -13,6 +13,7 @@ from habeas.model.errors import BadKeys, suggest
 
 S = TypeVar("S", bound=msgspec.Struct)
 
+_DURATIONS = (timedelta, timedelta | None)
 _IN_WORDS = {
     "str": "text in quotes",
     "int": "a whole number",
@@ -29,14 +30,18 @@ def fields_of(shape: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInf
     return {field.encode_name: field for field in msgspec.structs.fields(shape)}
 
 
+@cache
+def _required(shape: type[msgspec.Struct]) -> list[str]:
+    return [key for key, field in fields_of(shape).items() if field.required]
+
+
 def build(shape: type[S], table: Mapping[str, Any], beside: Iterable[str] = ()) -> S:
     """Raises BadKeys. A struct's own `__post_init__` may raise it too, for faults between keys.
 
     `beside` are other keys that the same table may hold, one of which a misspelt key may mean.
     """
     values, problems = _values(shape, table, beside)
-    required = (key for key, field in fields_of(shape).items() if field.required)
-    problems += [(key, "is missing; add it") for key in required if key not in table]
+    problems += [(key, "is missing; add it") for key in _required(shape) if key not in table]
     if problems:
         raise BadKeys(problems)
     return shape(**values)
@@ -66,7 +71,7 @@ def _values(
 
 
 def _convert(value: object, wanted: Any) -> object:
-    if wanted in (timedelta, timedelta | None):
+    if wanted in _DURATIONS:
         return parse_duration(str(value))
     try:
         return msgspec.convert(value, wanted)

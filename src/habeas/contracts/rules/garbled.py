@@ -23,7 +23,7 @@ _NOISE = {
     rf"|(?:[ÐÑ×ØÙÎÏ][{_TRAIL}]){{3,}}+": "is UTF-8 that was read as Windows-1252",
     r"(?:[РС][\x80-\xbfЂ-ЏђѓєѕіїјљњћќўџҐґё‚„…†‡€‰‹‘’“”•–—™›№]){4,}+|(?:׳[^\s\p{Hebrew}]?){4,}+|(?:ط[\xa1-\xbf]|ظ[„…†ˆ]){3,}+"
     r"|‚Ä[ôòúùìî¶]|(?<=\p{Ll})√[©®º∂§±°≥]": "is UTF-8 that was read in another encoding",
-    r"[À-ÿ]{6,}+|[À-ÿ]{4,}+ [À-ÿ]{3,}+": "is another alphabet that was read as Windows-1252",
+    r"[À-ÿ][À-ÿ]{3}(?:[À-ÿ]{2,}+|[À-ÿ]*+ [À-ÿ]{3,}+)": "is another alphabet that was read as Windows-1252",
     r"(?<=\S)(?:\\n){2,}+(?=\w)|\[object Object\]": "is a program's form of a value",
     r"(?:[縺繧繝][^\s縺繧繝]{1,2}+){2,}+": "is UTF-8 that was read as Shift JIS",
     rf"(?:[‚ƒ][{_TRAIL}\xc0-\xf1@-~]){{3,}}+": "is Shift JIS that was read as Windows-1252",
