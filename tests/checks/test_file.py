@@ -72,7 +72,7 @@ def test_a_glob_is_judged_by_its_new_files(project, agent, verdict, reasons):
 def test_no_journal_the_task_must_be_in_what_this_run_added(project, agent, verdict):
     project.write("journal.md", "tried T-17\n")
     project.job(agent, check("journal.md", 'contains = "{{task}}"'))
-    expect(project.json("run", "job", "--task", "T-17"), verdict)
+    expect(project.json("run", "job", "--task", "T-17"), verdict, *["mismatch"] * (verdict == "failed"))
 
 
 def test_a_rewritten_report_may_repeat_its_heading(project):

@@ -108,6 +108,7 @@ def test_changed_word_the_differing_line_is_shown(project):
     keys = 'checks = [{ kind = "file", path = "out.md", same_as = "source.txt" }]'
     project.job("sed 's/נשלחה/לא נשלחה/' source.txt > out.md", keys)
     (reason,) = project.run()["reasons"]
+    assert reason["code"] == "mismatch"
     assert 'line 2 is "החשבונית לא נשלחה אתמול" and should be "החשבונית נשלחה אתמול"' in reason["message"]
     project.job("cp source.txt out.md", keys)
     expect(project.run(), "verified")

@@ -167,13 +167,14 @@ def test_an_expired_login_is_named(project):
     expect(project.run(), "failed", "auth")
 
 
-def test_the_cost_survives_a_mangled_result(project):
-    mangled = (
-        b'{"type":"result","is_error":false,"result":"\x8a\xae\x97\x81E,"total_cost_usd":2.0448678,"num_turns":18}'
-    )
-    project.write("result", mangled)
+@pytest.mark.parametrize(("answer", "damaged"), [(b"\x8a\xae\x97\x81E", True), (b'Done."', False)])
+def test_mangled_result_still_gives_its_cost_and_a_whole_one_has_no_note(project, answer, damaged):
+    result = b'{"type":"result","is_error":false,"result":"%s,"total_cost_usd":2.0448678,"num_turns":18}'
+    project.write("result", result % answer)
     project.job("cat result")
-    assert project.run()["cost_usd"] == "2.0448678"
+    record = project.run()
+    assert ("unreadable" in codes(record, "notes")) == damaged
+    assert record["cost_usd"] == "2.0448678"
 
 
 def test_the_date_is_the_business_time_zones(project):

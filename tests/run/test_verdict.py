@@ -70,10 +70,10 @@ def test_ordinary_words_do_not_lower_good_evidence(text):
 
 
 def test_clean_exit_the_same_words_pass_or_fail_on_the_evidence_alone(project):
-    for work, verdict in (("", "failed"), (WORK, "verified")):
+    for work, verdict in (("", ["failed", "missing", "denied"]), (WORK, ["verified"])):
         project.job(work + project.replay("claude/02_denied"))
         record = project.run()
-        expect(record, verdict)
+        expect(record, *verdict)
         assert (record["claim"], record["exit_status"], record["cost_usd"]) == (
             "Done. Everything was delivered.",
             0,
