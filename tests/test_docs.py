@@ -1,74 +1,129 @@
-"""The docs, held against the code and the tests."""
+"""The manual, held against the code and the tests. docs/test_examples_run.py runs its examples."""
 
 import ast
 import re
+import runpy
 import tomllib
+from functools import cache
 
 import pytest
 from harness import HERE
+from manual import PAGES, ROOT, as_toml, blocks, calls, commands, completed, job_files, prose
 
-from habeas.cli import COMMANDS
-from habeas.config.job import Job
+from habeas.cli import parse, parser_of
 from habeas.config.load import load_project
 from habeas.gate.kinds import KINDS
+from habeas.model.errors import UsageError
 
-ROOT = HERE.parent
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-EVERYTHING = "\n".join(PAGES.values())
+REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))
+README = PAGES[ROOT / "README.md"]
+FAILURES = [
+    re.fullmatch(r"\| \*\*([\w-]+)\.\*\* .+? \| (.+) \| (.+) \| (.+) \|", row).groups()
+    for row in re.findall(r"(?m)^\| (?!Failure ).*", PAGES[ROOT / "docs/failures.md"])
+]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def anchors(page):
-    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", PAGES[page]))
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+def spans(text):
+    return re.findall(r"`([^`]+)`", text)
+
+
+def load(example, folder):
+    (folder / "habeas.toml").write_text(as_toml(completed(example)))
+    return load_project(folder / "habeas.toml", KINDS)
+
+
+@cache
+def sources():
+    """Each test's text, with its decorators."""
+    everything = "\n\n\n".join(path.read_text("utf-8") for path in HERE.rglob("test_*.py"))
+    return {name: text for text in everything.split("\n\n\n") for name in re.findall(r"(?m)^def (test_\w+)", text)}
+
+
+@pytest.mark.parametrize("name", REFERENCE["PAGES"])
+def test_the_reference_is_up_to_date(name):
+    assert PAGES[ROOT / "docs" / name] == REFERENCE["PAGES"][name](), "run: python docs/reference.py"
+
+
+@pytest.mark.parametrize("name", REFERENCE["PAGES"])
+def test_every_key_and_argument_has_a_meaning(name):
+    assert re.findall(r"(?m)^\| `.*\| +\|$", PAGES[ROOT / "docs" / name]) == []
+
+
+def test_every_reason_is_described():
+    nodes = (node for path in ROOT.glob("src/**/*.py") for node in ast.walk(ast.parse(path.read_text("utf-8"))))
+    reasons = [call for call in nodes if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Reason"]
+    codes = {call.args[0].value for call in reasons if call.args and isinstance(call.args[0], ast.Constant)}
+    assert len(codes) > 50 and codes - {span for page in PAGES for span in spans(prose(page))} == set()
 
 
 def test_every_promise_names_a_test_that_exists():
-    tests = "\n".join(path.read_text("utf-8") for path in HERE.rglob("test_*.py"))
     named = re.findall(r"`(test_\w+)`", PAGES[ROOT / "docs/promises.md"])
-    assert len(named) > 20 and [name for name in named if f"def {name}(" not in tests] == []
+    assert len(named) > 20 and set(named) - set(sources()) == set()
 
 
-def test_every_code_key_and_command_is_documented():
-    calls = (node for path in ROOT.glob("src/**/*.py") for node in ast.walk(ast.parse(path.read_text("utf-8"))))
-    reasons = [call for call in calls if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Reason"]
-    codes = {call.args[0].value for call in reasons if call.args and isinstance(call.args[0], ast.Constant)}
-    keys = {
-        key
-        for shape in (Job, *KINDS.checks.values(), *KINDS.senders.values())
-        for key in shape.__struct_encode_fields__
-    }
-    assert len(codes) > 50 and [name for name in codes | keys if not re.search(rf"`{name}\b", EVERYTHING)] == []
-    assert [
-        name
-        for group in COMMANDS.values()
-        for name in group
-        if f"habeas {name}" not in EVERYTHING and f"`{name}" not in EVERYTHING
-    ] == []
+def test_no_failure_has_dropped_off_its_page():
+    assert len({name for name, *_ in FAILURES}) == 49
+
+
+@pytest.mark.parametrize(("name", "lines", "says", "tests"), FAILURES, ids=[name for name, *_ in FAILURES])
+def test_a_failure_has_its_test_and_its_lines_load(tmp_path, name, lines, says, tests):
+    tests = spans(tests)
+    assert tests[0].startswith(f"test_{name.replace('-', '_')}_") and set(tests) <= set(sources())
+    assert [code for code in spans(says) if not any(code in sources()[test] for test in tests)] == []
+    assert spans(lines) or lines == "Always on"
+    for line in spans(lines):
+        if line.startswith("habeas "):
+            parse(*calls(line))
+        else:
+            load(line, tmp_path)
 
 
 @each_page
 def test_every_link_leads_somewhere(page):
-    for target, anchor in re.findall(
-        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", PAGES[page])
-    ):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
         linked = (page.parent / target).resolve() if target else page
         assert linked.exists(), target
-        assert not anchor or anchor in anchors(linked), f"{target}#{anchor}"
+        assert not anchor or anchor in map(REFERENCE["anchor"], re.findall(r"(?m)^#+ (.*)", prose(linked))), anchor
 
 
 @each_page
-def test_every_example_is_toml(page):
-    for example in re.findall(r"(?s)```toml\n(.*?)```", PAGES[page]):
-        lines = [
-            f"check{number} = {line.rstrip(',')}" if line.startswith("{") else line
-            for number, line in enumerate(example.split("\n"))
-        ]
-        assert tomllib.loads("\n".join(lines))
+def test_every_job_file_loads(page, tmp_path):
+    for example in job_files(page):
+        load(example, tmp_path)
 
 
-def test_the_readmes_job_file_loads_and_ci_runs_its_test_command(tmp_path):
-    readme = PAGES[ROOT / "README.md"]
-    (tmp_path / "habeas.toml").write_text(re.search(r"(?s)```toml\n(.*?)```", readme)[1])
-    assert list(load_project(tmp_path / "habeas.toml", KINDS).jobs) == ["replies"]
-    assert re.search(r"(?m)^python3 .*pytest.*$", readme)[0] in (ROOT / ".ci/run").read_text().split("\n")
+@pytest.mark.parametrize(
+    "example",
+    [
+        '{ kind = "file", pth = "out.md" }',
+        'timeot = "1h"',
+        'actions = ["undeclared"]',
+        "[jobs.a]\nrepair = 'twice'",
+        "[contracts.a]\nrequire = ['(']",
+    ],
+)
+def test_completing_an_example_mends_no_fault(tmp_path, example):
+    with pytest.raises(UsageError):
+        load(example, tmp_path)
+
+
+@each_page
+def test_every_command_parses(page):
+    for block in blocks(page, "sh", "console"):
+        for line, _ in commands(*block):
+            for call in calls(line):
+                parse(call)
+    # One in a sentence may lack its arguments, but its name and its options have to exist.
+    for name, rest in re.findall(r"`habeas ([a-z]+)([^`]*)`", prose(page)):
+        parser = parser_of(name)
+        known = "".join(one.format_help() for one in (parser, *dict(REFERENCE["subcommands"](parser))))
+        assert set(re.findall(r"--[\w-]+", rest.partition(" -- ")[0])) <= set(re.findall(r"--[\w-]+", known)), name
+
+
+def test_the_readme_names_every_page_and_extra_and_ci_runs_its_test_command():
+    assert [page.name for page in list(PAGES)[1:] if f"(docs/{page.name})" not in README] == []
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    listed = re.findall(r"(?m)^\| `(\w+)` \|", README.partition("## Extras")[2].partition("\n## ")[0])
+    assert extras["all"] == [f"habeas[{','.join(sorted(listed))}]"]
+    assert re.search(r"(?m)^python3 .*pytest.*$", README)[0] in (ROOT / ".ci/run").read_text().split("\n")

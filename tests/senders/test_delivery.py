@@ -109,6 +109,6 @@ def test_the_examples_on_the_page_work(around, tmp_path):
         (keys,) = tomllib.loads(example)["actions"].values()
         assert keys["kind"] in sender(keys, approval=None, blast_radius=None).destination(message())
     own = {"__name__": __name__}
-    exec(re.search(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1], own)
+    exec(re.search(r"(?s)## A sender.*?```python\n(.*?)```", PAGE.with_name("extending.md").read_text())[1], own)
     build(own["Journal"], {"kind": "journal", "path": "journal"}).send(message("One line"), around)
     assert (tmp_path / "journal").read_text() == "p-1 One line\n"

@@ -1,0 +1,177 @@
+"""Writes commands.md from the real parsers, and keys.md from the job file's types: python docs/reference.py
+
+A key's meaning is written once, in the last column of keys.md, and is carried over. All else there is overwritten.
+"""
+
+import argparse
+import json
+import re
+from datetime import timedelta
+from decimal import Decimal
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import msgspec
+
+from habeas.checks.table import Source
+from habeas.cli import COMMANDS, parser_of
+from habeas.config.action import Action
+from habeas.config.agent import Prices
+from habeas.config.alerts import Alerts
+from habeas.config.job import Delivery, Job
+from habeas.config.load import _Top
+from habeas.config.server import Server
+from habeas.contracts.contract import _Shared
+from habeas.contracts.rules import RULES
+from habeas.gate.kinds import KINDS
+from habeas.model.checks import Check
+from habeas.model.durations import spell_duration
+from habeas.model.keys import fields_of
+from habeas.model.lineage import Input
+from habeas.model.sends import Sender
+from habeas.senders.email import Mailbox
+
+HERE = Path(__file__).parent
+# The loader fills these in; nobody writes them.
+INTERNAL = {"sender", "declared"}
+WORDS = {str: "text", int: "integer", float: "number", Decimal: "number", bool: "boolean", timedelta: "duration"}
+NESTED = {Check: "Any check", Delivery: "A delivery", Input: "An input", Prices: "Prices"}
+NESTED |= {Source: "A table's source", Mailbox: "A mailbox"}
+
+
+def anchor(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def table(*rows):
+    lines = ["| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in row) + " |" for row in rows]
+    return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])
+
+
+def in_words(shape):
+    origin, parts = get_origin(shape), get_args(shape)
+    if origin is Annotated:
+        low, high = parts[1].ge, parts[1].le
+        bounds = f" from {low}" if low else f" over {parts[1].gt}" if parts[1].gt is not None else ""
+        return in_words(parts[0]) + bounds + (f" up to {high:,.0f}" if high else "")
+    if origin in (Union, UnionType):
+        return " or ".join(in_words(part) for part in parts if part is not NoneType)
+    if origin is Literal:
+        return " or ".join(f'`"{part}"`' for part in parts)
+    if origin in (tuple, list):
+        return f"list of {in_words(parts[0])}"
+    if origin is dict:
+        return "table" if Any in (parts[1], *get_args(parts[1])) else f"table of {in_words(parts[1])}"
+    if shape in NESTED:
+        return f"[{NESTED[shape].split()[-1].lower()}](#{anchor(NESTED[shape])})"
+    return "see meaning" if shape is Any else WORDS[shape]
+
+
+def default_of(field):
+    if field.required:
+        return "required"
+    value = spell_duration(field.default) if isinstance(field.default, timedelta) else field.default
+    return "" if value in (None, (), msgspec.NODEFAULT) else f"`{json.dumps(value)}`"
+
+
+def keys_of(shape, beyond=None):
+    """Each key's type and default, without those that it has unchanged from `beyond`."""
+    keys = {
+        key: (in_words(field.type), default_of(field)) for key, field in fields_of(shape).items() if key not in INTERNAL
+    }
+    shared = keys_of(beyond) if beyond else {}
+    return {key: facts for key, facts in keys.items() if shared.get(key) != facts}
+
+
+def sections():
+    """Each table of keys, as its heading's level, its heading and its keys."""
+    rules = {name: (keys_of(rule)[name][0], "") for name, rule in RULES.items() if name in fields_of(rule)}
+    yield 2, "The top", keys_of(_Top)
+    yield 2, "A job", keys_of(Job)
+    yield from ((3, NESTED[shape], keys_of(shape)) for shape in (Delivery, Input, Prices))
+    yield 2, NESTED[Check], keys_of(Check)
+    yield from ((3, f"`{kind}` check", keys_of(shape, Check)) for kind, shape in KINDS.checks.items())
+    yield 3, NESTED[Source], keys_of(Source)
+    yield 2, "A contract", rules | keys_of(_Shared) | {"extends": (in_words(str | list[str]), "")}
+    yield 2, "Any action", keys_of(Sender) | keys_of(Action)
+    yield from ((3, f"`{kind}` action", keys_of(shape, Sender)) for kind, shape in KINDS.senders.items())
+    yield 3, NESTED[Mailbox], keys_of(Mailbox)
+    yield 2, "A server", keys_of(Server)
+    yield 2, "Alerts", keys_of(Alerts)
+
+
+def meanings(page):
+    return {
+        (section.partition("\n")[0], key): meaning.strip()
+        for section in re.split(r"(?m)^#+ ", page)
+        for key, meaning in re.findall(r"(?m)^\| `(\w+)` \|[^|]*\|[^|]*\|(.*)\|$", section)
+    }
+
+
+def keys_page():
+    known = meanings((HERE / "keys.md").read_text("utf-8"))
+    parts = [
+        "# Keys",
+        "<!-- Edit only the meanings. `python docs/reference.py` writes the rest. -->",
+        'Every key of [the job file](jobs.md). A duration is a number and a unit: `"90s"`, `"20m"`, `"1h30m"`,'
+        ' `"3 days"`.\nA bare number is refused. A [secret](jobs.md#secrets) is `"env:NAME"` or `"file:PATH"`.',
+        " · ".join(f"[{heading}](#{anchor(heading)})" for level, heading, _ in sections() if level == 2),
+    ]
+    for level, heading, keys in sections():
+        rows = [(f"`{key}`", *facts, known.get((heading, key), "")) for key, facts in keys.items()]
+        parts += [f"{'#' * level} {heading}", table(("Key", "Type", "Default", "Meaning"), *rows)]
+    return "\n\n".join(parts) + "\n"
+
+
+def subcommands(parser):
+    """The parser of each subcommand, with its summary."""
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            yield from ((action.choices[choice.dest], choice.help) for choice in action._choices_actions)
+
+
+def arguments(parser):
+    spell = argparse.HelpFormatter(parser.prog)
+    for action in parser._actions:
+        if action.dest != "help" and action.help != argparse.SUPPRESS and action.nargs != argparse.PARSER:
+            value = spell._format_args(action, action.dest.upper()) if action.nargs != 0 else ""
+            yield f"`{' '.join(filter(None, [', '.join(action.option_strings), value]))}`", action.help or ""
+
+
+def described(parser, summary, level):
+    yield f"{'#' * level} `{parser.prog}`"
+    for paragraph in (parser.description or summary).strip("\n").split("\n\n"):
+        # Usage is set in columns.
+        yield f"```\n{paragraph}\n```" if "  " in paragraph else paragraph[0].upper() + paragraph[1:].rstrip(".") + "."
+    if rows := list(arguments(parser)):
+        yield table(("Argument", "Meaning"), *rows)
+    for subcommand in subcommands(parser):
+        yield from described(*subcommand, level + 1)
+
+
+def commands_page():
+    parts = [
+        "# Commands",
+        "<!-- `python docs/reference.py` writes this page from the commands' own help. -->",
+        "This is what `habeas COMMAND --help` prints. A wrong call or a bad job file exits 2.",
+        table(
+            ("For", "Commands"),
+            *((title, " ".join(f"[`{name}`](#habeas-{name})" for name in group)) for title, group in COMMANDS.items()),
+        ),
+    ]
+    for title, group in COMMANDS.items():
+        parts.append(f"## {title}")
+        for name, summary in group.items():
+            parts += described(parser_of(name), summary, 3)
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {"commands.md": commands_page, "keys.md": keys_page}
+
+if __name__ == "__main__":
+    for name, write in PAGES.items():
+        (HERE / name).write_text(write(), "utf-8", newline="\n")
+    for (heading, key), meaning in meanings(keys_page()).items():
+        if not meaning:
+            print(f"docs/keys.md: {heading}: write what `{key}` means")

@@ -1,0 +1,2 @@
+mkdir ~/replies
+echo '0 6 * * 1 ./tidy.sh' | crontab -

@@ -1,0 +1,1 @@
+habeas run --name report --file report.md -- sh -c 'echo "Sales rose." > report.md'
