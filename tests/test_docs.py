@@ -93,6 +93,14 @@ def test_every_job_file_loads(page, tmp_path):
         load(example, tmp_path)
 
 
+def test_the_entry_point_groups_are_the_real_ones():
+    page = ROOT / "docs/extending.md"
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("src/**/*.py"))
+    real = set(re.findall(r'Family\(\s*"([\w.]+)"', source))
+    ((_, example),) = blocks(page, "toml")
+    assert set(tomllib.loads(example)["project"]["entry-points"]) <= real <= set(spans(prose(page)))
+
+
 @pytest.mark.parametrize(
     "example",
     [
