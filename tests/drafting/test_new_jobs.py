@@ -96,8 +96,9 @@ def test_the_job_does_what_the_line_did(project, command, written):
     assert (project.dir / "out.md").read_text() == written
 
 
-def test_the_line_that_is_offered_keeps_the_log_and_works(project):
-    project.write("hello.sh", "echo hello")
+def test_the_line_that_is_offered_keeps_the_log_and_the_variables(project):
+    project.write("hello.sh", "echo $GREETING")
+    project.env["GREETING"] = "hello"
     (job,) = project.json("init", f"0 3 * * * cd {project.dir} && sh hello.sh >> run.log 2>&1")["jobs"]
     assert job["cron_line"].startswith("0 3 * * * ")
     subprocess.run(["sh", "-c", job["cron_line"].split(" ", 5)[5]], cwd="/", env=project.env)

@@ -12,12 +12,12 @@ from habeas.system.places import DEFAULT_ENV_FILE, JOB_FILE
 
 
 def cron_line(draft: Draft, path: Path) -> str | None:
-    """What takes the place of the line that the job was read from."""
+    """What takes the place of the job's line. It only observes, since nobody has yet said what the job needs."""
     if not draft.times:
         return None
     program = os.path.abspath(sys.argv[0])
     call = [program] if os.path.basename(program) == "habeas" else [sys.executable, "-m", "habeas"]
-    line = shlex.join([*call, "run", draft.name, "--config", str(path.resolve())])
+    line = shlex.join([*call, "run", "--observe", draft.name, "--config", str(path.resolve())])
     if draft.log:
         # A log's name is relative to where the line had gone.
         folder = os.path.expanduser(draft.cwd)
@@ -31,7 +31,10 @@ def after_new_jobs(drafts: Sequence[Draft], path: Path) -> Iterator[str]:
     if names := list(dict.fromkeys(name for draft in drafts for name in draft.env)):
         yield from ("", f"No secret was written. Put a NAME=value line for {', '.join(names)} in {DEFAULT_ENV_FILE}.")
     if lines := [line for draft in drafts if (line := cron_line(draft, path))]:
-        yield from ("", "Your crontab is unchanged. To have habeas judge each run, put this in place of what you gave:")
+        yield from (
+            "",
+            "Your crontab is unchanged. Put this in place of what you gave; with --observe it runs as before:",
+        )
         yield from (f"  {line}" for line in lines)
     job, config = shlex.quote(drafts[0].name) if len(drafts) == 1 else "JOB", _config(path)
     observe = " --observe" if any(draft.output for draft in drafts) else ""
