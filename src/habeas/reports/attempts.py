@@ -6,6 +6,7 @@ from datetime import timedelta
 from habeas.model.durations import spell_duration
 from habeas.model.reasons import excerpt, listed
 from habeas.model.record import Record
+from habeas.reports.summary import exact_dollars
 from habeas.reports.terminal import Paint
 
 _ENDS = {"hook": "sent back by its stop hook", "rerun": "started again", None: "judged"}
@@ -18,7 +19,7 @@ def attempt_rows(record: Record, paint: Paint) -> Iterator[list[str]]:
         unknown = "cost counted in the next" if attempt.returned_by == "hook" else "cost unknown"
         facts = [
             attempt.seconds is not None and spell_duration(timedelta(seconds=max(attempt.seconds, 0.1))),
-            f"${attempt.cost_usd}" if attempt.cost_usd else unknown,
+            exact_dollars(attempt.cost_usd) if attempt.cost_usd else unknown,
             _ENDS[attempt.returned_by],
         ]
         yield [str(attempt.number), paint(", ".join(fact for fact in facts if isinstance(fact, str)))]

@@ -29,7 +29,13 @@ def summary(record: Record, paint: Paint) -> Iterator[str]:
 def cost(record: Record) -> str | None:
     if record.cost_usd is None:
         return None
-    return f"{'about ' if record.usage.cost_estimated else ''}${record.cost_usd}"
+    return f"{'about ' if record.usage.cost_estimated else ''}{exact_dollars(record.cost_usd)}"
+
+
+def exact_dollars(amount: str) -> str:
+    """Unrounded, and with cents at least."""
+    whole, _, fraction = amount.partition(".")
+    return f"${whole}.{fraction:0<2}"
 
 
 def headline(record: Record, paint: Paint) -> str:
