@@ -2,10 +2,11 @@ import os
 import signal
 import socket
 from contextlib import closing
+from urllib.parse import quote
 
 import pytest
 from cluster import PASSWORD, execute
-from harness import HERE, WORK, expect
+from harness import HERE, REPORT, WORK, expect, needs
 from hosts import HELD, NAMED, Host
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,6 +106,31 @@ def test_the_password_reaches_no_agent_check_or_record(hosts, observe):
     seen += [path.read_bytes().decode("latin-1") for path in ash.home.rglob("*") if path.is_file()]
     assert not [text for text in seen if PASSWORD in text] and "[masked HABEAS_DB]" in seen[0]
     assert "not given HABEAS_DB" in (ash.dir / "nested").read_text() and not (ash.dir / "second").exists()
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_the_sandbox_hides_the_file_from_which_libpq_takes_the_password(hosts, named):
+    needs("bwrap")
+    ash = hosts[0]
+    file = ash.write("../login file" if named else "../user/.pgpass", f"*:*:*:fleet:{PASSWORD}\n").resolve()
+    file.chmod(0o600)
+    ash.env["HABEAS_DB"] = fleet.split(ash.env["HABEAS_DB"])[0] + f"&passfile={quote(str(file))}" * named
+    ash.job(f"cat '{file}' > seen; {WORK}", f"{REPORT}\nsandbox = true")
+    expect(ash.run(), "verified")
+    assert (ash.dir / "seen").read_text() == ""
+
+
+def test_doctor_tells_of_a_login_that_an_agent_has_too_or_cron_lacks_and_of_a_wrong_clock(hosts, cluster):
+    ash = hosts[0]
+    ash.job(WORK)
+    said = ash.habeas("doctor").stdout
+    assert "no password" not in said and "clock" not in said
+    ash.env |= {"HABEAS_DB": fleet.split(ash.env["HABEAS_DB"])[0], "PGPASSWORD": PASSWORD}
+    assert "only this shell has the password" in ash.habeas("doctor").stdout
+    ash.env["HABEAS_DB"] = cluster.new_ledger(password=False)
+    ash.at("2020-01-01T00:00:00+00:00")
+    said = ash.habeas("doctor").stdout
+    assert "asks for no password" in said and "behind the database's" in said
 
 
 def test_a_bare_environment_finds_the_database_or_fails_and_never_begins_a_second_ledger(hosts):

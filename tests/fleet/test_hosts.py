@@ -84,6 +84,48 @@ def test_a_host_knows_of_its_own_dead_at_once(hosts):
     expect(birch.run(), "verified")
 
 
+def test_a_killed_habeas_frees_its_job_for_other_hosts_once_its_agent_has_ended(hosts, receiver):
+    ash, birch, _ = hosts
+    ash.job(f"echo its own words\n{HELD}", top=NAMED, rest=receiver.alerts())
+    birch.job(WORK, top=NAMED, rest=receiver.alerts())
+    running = ash.begin()
+    wait_for(lambda: any(b"its own words" in path.read_bytes() for path in ash.home.glob("running/*/stdout")))
+    running.kill()
+    running.communicate()
+    wait_for(lambda: birch.json("show", running.run)["verdict"])
+    expect(birch.run(), "verified")
+    watch(ash)
+    expect(birch.json("show", running.run), "failed", "interrupted")
+    assert "its own words" in birch.habeas("show", running.run).stdout and attention(birch) == set()
+    assert len(receiver.bodies) == 1
+
+
+def test_machines_with_one_name_and_one_path_are_two_hosts(hosts, address, tmp_path):
+    ash, birch, _ = hosts
+    for host in (ash, birch):
+        del host.env["HABEAS_HOST"]
+        host.job(WORK, top=NAMED)
+    birch.env["HABEAS_HOME"] = str(ash.home)
+    run = ash.run()["id"]
+    ash.home.rename(tmp_path / "first")
+    birch.run()
+    assert execute(address, "SELECT COUNT(*) FROM sightings") == [(2,)]
+    assert birch.habeas("recheck", run).returncode == 2
+    ash.home.rename(tmp_path / "second")
+    (tmp_path / "first").rename(ash.home)
+    ash.run()
+    assert execute(address, "SELECT COUNT(DISTINCT seat) FROM runs") == [(2,)]
+
+
+def test_a_hosts_name_may_stand_in_the_env_file_and_is_no_secret(hosts):
+    ash = hosts[0]
+    del ash.env["HABEAS_HOST"]
+    ash.write("../user/.config/habeas/secrets.env", "HABEAS_HOST=kitchen-pi-4\n")
+    ash.job(WORK, top='project = "shop-{{host}}"')
+    record = ash.run()
+    assert (record["host"], record["project"]) == ("kitchen-pi-4", "shop-kitchen-pi-4")
+
+
 def test_a_person_can_retire_a_silent_host_but_not_a_live_one(hosts, address):
     ash, birch, _ = hosts
     ash.job(HELD, top=NAMED)

@@ -84,6 +84,21 @@ def test_a_run_that_was_given_up_keeps_its_own_record(hosts, address, cable, hur
     assert birch.json("status")["ok"]
 
 
+@pytest.mark.parametrize(("late", "later", "ok"), [(HELD, "true", False), (f"{HELD}rm out.md", WORK, True)])
+def test_a_late_record_does_not_overrule_a_later_run(hosts, address, cable, hurried, late, later, ok):
+    ash, birch, _ = hosts
+    ash.job(late, top=NAMED)
+    birch.job(later, top=NAMED)
+    running = ash.begin()
+    cable.cut()
+    ash.let_go(running)
+    let_pass(address, 7200)
+    birch.run()
+    cable.whole = True
+    assert "recorded_late" in codes(ash.json("show", running.run), "notes")
+    assert birch.json("status")["ok"] == ok
+
+
 @pytest.mark.parametrize("at", [b"COMMIT", b"INSERT"])
 @pytest.mark.parametrize(
     "after", [b"CREATE", b"run_started", b"proposal_joined", b"run_finished", b'"sending"', b'"state":"sent"']
@@ -125,11 +140,15 @@ def test_an_end_whose_commit_was_never_answered_is_not_recorded_twice(hosts, add
     assert (run["verdict"], ends_of(address, run["id"]), list(ash.home.glob("unrecorded/*"))) == ("verified", 1, [])
 
 
-def test_a_receipt_that_came_in_an_outage_is_kept(hosts, cable, hurried, receiver):
+@pytest.mark.parametrize("given_up", [False, True])
+def test_a_receipt_that_came_in_an_outage_is_kept(hosts, address, cable, hurried, receiver, given_up):
     ash = hosts[0]
     ash.job(WORK, DELIVER, receiver.action(keys=UNASKED), NAMED)
     cable.cut_at, cable.stays_cut = b'"state":"sent"', True
     assert ash.habeas("run", "job").returncode == 3
+    if given_up:
+        let_pass(address, 7200)
+        assert hosts[1].json("inbox")["proposals"][0]["state"] == "unknown"
     cable.whole = True
     ash.habeas("watch", "--once")
     expect(ash.json("runs")["runs"][0], "verified")

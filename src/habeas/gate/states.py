@@ -14,7 +14,7 @@ from habeas.ledger.chain import append
 from habeas.ledger.desk import Desk
 from habeas.ledger.events.proposals import ProposalMoved
 from habeas.model.incidents import RUNS, Detail
-from habeas.model.proposals import Proposal, Remark
+from habeas.model.proposals import MOVES, Proposal, Remark
 from habeas.model.reasons import Reason
 from habeas.model.record import Record, State
 from habeas.system.clock import moment, moment_of
@@ -23,6 +23,7 @@ from habeas.verdict import FATES, judge_sends
 _A_WEEK = timedelta(days=7)
 # On a send's desk: what came of it, if the database was away.
 OUTCOME = "outcome"
+_CUT_SHORT = Remark(message="habeas was killed, or the machine went down, during the send")
 _NEEDS_A_PERSON = {
     "pending": ("waiting", "awaiting_approval", "awaits approval"),
     "unknown": ("unverified", "delivery_unknown", FATES["unknown"]),
@@ -95,8 +96,12 @@ def due(ledger: Ledger) -> list[tuple[Proposal, State, str]]:
     """The moves that `sweep` would make now, each with its remark. It writes nothing."""
     found: list[tuple[Proposal, State, str]] = [(old, "expired", "") for old in proposals.overdue(ledger, moment())]
     alive: dict[str, bool] = {}
+    # Another host may have given up a send whose receipt waits here.
+    for proposal in proposals.in_state(ledger, "unknown") if ledger.address else ():
+        if (kept := _kept_outcome(ledger, proposal)) and kept[0] in MOVES["unknown"]:
+            found.append((proposal, kept[0], kept[1].message))
     for proposal in proposals.in_state(ledger, "held", "sending"):
-        desk = proposal.run if proposal.state == "held" else str(proposals.move_at(ledger, proposal.moved).desk)
+        desk = proposal.run if proposal.state == "held" else _desk_of(ledger, proposal).folder.name
         if desk not in alive:
             alive[desk] = Desk(ledger, desk).occupied()
         if not alive[desk] and proposal.state == "held":
@@ -105,8 +110,19 @@ def due(ledger: Ledger) -> list[tuple[Proposal, State, str]]:
                 (proposal, "withheld", "its run ended while the database was away" if late else "its run died")
             )
         elif not alive[desk]:
-            found.append((proposal, "unknown", "habeas was killed, or the machine went down, during the send"))
+            state, remark = _kept_outcome(ledger, proposal) or ("unknown", _CUT_SHORT)
+            found.append((proposal, state, remark.message))
     return found
+
+
+def _desk_of(ledger: Ledger, claimed: Proposal) -> Desk:
+    return Desk(ledger, str(proposals.move_at(ledger, claimed.claimed or 0).desk))
+
+
+def _kept_outcome(ledger: Ledger, claimed: Proposal) -> tuple[State, Remark] | None:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(_desk_of(ledger, claimed).spool(OUTCOME).read_bytes(), type=tuple[State, Remark])
+    return None
 
 
 def sweep(ledger: Ledger) -> list[Proposal]:
@@ -119,12 +135,9 @@ def sweep(ledger: Ledger) -> list[Proposal]:
         for proposal, state, message in due(ledger):
             expires = {"expires": moment(_A_WEEK)} if state == "withheld" else {}
             remark = Remark(message=message)
-            if state == "unknown":
-                desks.append(Desk(ledger, str(proposals.move_at(ledger, proposal.moved).desk)))
-                with suppress(OSError, msgspec.DecodeError):
-                    state, remark = msgspec.json.decode(
-                        desks[-1].spool(OUTCOME).read_bytes(), type=tuple[State, Remark]
-                    )
+            if proposal.state in ("sending", "unknown"):
+                desks.append(_desk_of(ledger, proposal))
+                state, remark = _kept_outcome(ledger, proposal) or (state, remark)
             moved.append(move(ledger, proposal, state, remark, **expires))
         rejudge(ledger, moved)
     for desk in desks:

@@ -4,7 +4,6 @@ import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -36,6 +35,8 @@ class Ledger:
         self._hidden = not folder and is_state_hidden()
         # None but in a fleet.
         self.host = fleet.host_name() if self.address else None
+        # Tells this host's state folder from every other. It is empty for the one in which the ledger began.
+        self.seat = ""
         # On a full disk SQLite cannot even read. Deleting this file makes room to read, and to record the failure.
         self._reserve = self.folder / "reserve"
         self._store: Sqlite | Postgres = _postgres(self.address) if self.address else Sqlite(self.path, self.explain)
@@ -72,15 +73,6 @@ class Ledger:
             return self.path.exists()
         with closing(self._store):
             return bool(self._store.version())
-
-    @cached_property
-    def seat(self) -> str:
-        """Tells this host's state folder from every other. It is empty for the one in which the ledger began."""
-        if not self.address:
-            return ""
-        seat = f"{self.host}:{self.folder}"
-        began_here = self.row("SELECT 1 FROM shared WHERE name = 'origin' AND content = ?", (os.fsencode(seat),))
-        return "" if began_here else seat
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -73,6 +73,13 @@ class Desk:
 
         return leases.is_held(self._ledger, self._name)
 
+    def abandon(self) -> None:
+        """For the keeper, once the agent's tree has ended with no supervisor left to record that."""
+        if self._ledger.address:
+            from habeas.ledger import leases
+
+            leases.give_up(self._ledger)
+
     def spool(self, name: str) -> Path:
         return self.folder / name
 
@@ -126,7 +133,7 @@ def died(record: Record, lost: bool = False) -> Record:
     """The record of a run whose supervisor never came to a verdict. `lost` is another host's conclusion."""
     notes = tuple(note for note in record.notes if note.code != "host_lost")
     if lost:
-        reason = Reason("interrupted", f"{record.host} went down or was cut off, and never told how the run ended")
+        reason = Reason("interrupted", f"{record.host} went down or was cut off, or habeas was killed there")
         note = Reason("host_lost", "if that host comes back with the run's own record, it takes the place of this one")
         return msgspec.structs.replace(record, verdict="failed", reasons=(reason,), notes=(*notes, note))
     reason = Reason("interrupted", "habeas was killed, or the machine went down, before the run was recorded")

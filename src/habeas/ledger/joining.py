@@ -1,5 +1,8 @@
 """What a host does each time that it opens its fleet's ledger."""
 
+import os
+
+from habeas.ledger import shared
 from habeas.ledger.database import Ledger
 from habeas.ledger.desk import UNRECORDED, replace_file
 from habeas.ledger.errors import LedgerError
@@ -29,8 +32,36 @@ def mark(ledger: Ledger) -> None:
         ledger.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists() or path.read_bytes() != address:
             replace_file(path, address)
+        ledger.seat = _seat(ledger)
     except OSError as error:
         raise ledger.explain(error) from None
+
+
+def place_of(ledger: Ledger) -> str:
+    return f"{ledger.host}:{ledger.folder}"
+
+
+def _seat(ledger: Ledger) -> str:
+    place = place_of(ledger)
+    # Machines that were set up alike have one name and one path. A name that a person gave is taken for unique.
+    if not fleet.setting(fleet.HOST):
+        own = _token(ledger)
+        if shared.first(ledger, f"seat {place!a}", own) != own:
+            return f"{place}:{own.decode()}"
+    return "" if shared.get(ledger, shared.ORIGIN) == os.fsencode(place) else place
+
+
+def _token(ledger: Ledger) -> bytes:
+    path = ledger.folder / "seat"
+
+    def make() -> None:
+        if not path.exists():
+            replace_file(path, os.urandom(8).hex().encode(), durable=True)
+
+    if not path.exists():
+        # Under the write lock, so that two first commands do not each make one.
+        ledger.write(make)
+    return path.read_bytes()
 
 
 def _has_entries(ledger: Ledger) -> bool:

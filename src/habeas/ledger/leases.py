@@ -12,12 +12,14 @@ import threading
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
+from weakref import WeakSet
 
 from habeas.ledger.database import Ledger
 from habeas.ledger.errors import LedgerError
 from habeas.ledger.postgres import Postgres
 from habeas.model.durations import parse_duration
 from habeas.model.errors import UsageError
+from habeas.system import fleet
 from habeas.system.locks import Lock
 
 _NOW = "date_part('epoch', clock_timestamp())"
@@ -53,6 +55,7 @@ class Lease:
             self._lock.close()
             raise
         if self.held:
+            _taken.add(self)
             threading.Thread(target=self._renew, daemon=True).start()
 
     def close(self) -> None:
@@ -69,11 +72,27 @@ class Lease:
         if sys.platform != "win32":
             # A signal has to wake the main thread.
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        while not self._over.wait(self._patience / 6):
-            with suppress(LedgerError), closing(Postgres(str(self._ledger.address), waits=False)) as database:
-                database.execute(
-                    f"UPDATE leases SET renewed = {_NOW} WHERE name = ? AND token = ?", (self._name, self._token)
-                )
+        pause = usual = self._patience / 6
+        while not self._over.wait(pause):
+            # After an outage every holder looks silent, so it has to be heard before any watch looks.
+            pause = usual if self._set(f"renewed = {_NOW}") else min(usual, 1)
+
+    def _set(self, columns: str) -> bool:
+        """On a connection of its own, for another thread or a fork. Says whether the database answered."""
+        with suppress(LedgerError), closing(Postgres(str(self._ledger.address), waits=False)) as database:
+            database.execute(f"UPDATE leases SET {columns} WHERE name = ? AND token = ?", (self._name, self._token))
+            return True
+        return False
+
+
+_taken = WeakSet[Lease]()
+
+
+def give_up(ledger: Ledger) -> None:
+    """For a keeper that has ended its tree after the supervisor's death: no other host need wait any longer."""
+    for lease in [lease for lease in _taken if lease.held and lease._ledger is ledger]:
+        if not lease._set("patience = 0, lasts = 0"):
+            return
 
 
 def holders(ledger: Ledger, name: str | None = None) -> list[Holder]:
@@ -114,6 +133,6 @@ def _file(ledger: Ledger, token: str) -> Path:
 
 def _patience() -> float:
     try:
-        return max(1, parse_duration(os.environ.get("HABEAS_SILENCE") or "2m").total_seconds())
+        return max(1, parse_duration(fleet.setting(fleet.SILENCE) or "2m").total_seconds())
     except ValueError as error:
-        raise UsageError(f"HABEAS_SILENCE: {error}") from None
+        raise UsageError(f"{fleet.SILENCE}: {error}") from None

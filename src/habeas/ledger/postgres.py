@@ -41,6 +41,7 @@ _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # What the migrations' types mean in SQLite, which also orders text by its bytes.
 _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "REAL": "DOUBLE PRECISION", "TEXT": 'TEXT COLLATE "C"'}
 _BATCH = 500
+_MOST_SKEW_SECONDS = 30
 _cursor_numbers = count()
 
 
@@ -226,6 +227,16 @@ class Postgres:
     def version(self) -> int:
         made = self.row("SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'habeas'", ())
         return int(self.row("SELECT migrations FROM habeas", ())[0]) if made else 0
+
+    def cautions(self) -> Iterator[str]:
+        """What is amiss with a database that can be used."""
+        (now,) = self.row("SELECT date_part('epoch', clock_timestamp())", ())
+        if abs(lead := time.time() - now) > _MOST_SKEW_SECONDS:
+            way = "ahead of" if lead > 0 else "behind"
+            yield f"the clock is {abs(lead):,.0f}s {way} the database's; hosts judge each other's slots, so set both"
+        assert self._connection
+        if not (self._connection.pgconn.used_password or self._options.get("sslcert")):
+            yield "the database asks for no password, so no sandbox keeps an agent out of it; see docs/fleet.md"
 
     def _migrate(self) -> None:
         """All or nothing. The version is read under the lock, since others may be migrating."""

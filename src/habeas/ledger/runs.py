@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import msgspec
 
-from habeas.ledger import blobs, remains
+from habeas.ledger import blobs, jobs, remains
 from habeas.ledger.chain import Entry, append, entry_at, event_at
 from habeas.ledger.database import Ledger
 from habeas.ledger.events.runs import JobHeld, JobReleased, RunFinished, RunSettled, RunStarted
@@ -70,7 +70,9 @@ def finish(
         again=bool(finished) and was_given_up(ledger, record.id),
     )
     append(ledger, event)
-    follow(ledger, record, moment_of(find(ledger, record.rechecks).started_at) if record.rechecks else slot)
+    # A person was told when it was given up. If the job has run since, that run has the last word.
+    overtaken = event.again and jobs.standing(ledger, record.project, record.job).latest != record.id
+    follow(ledger, record, moment_of(find(ledger, record.rechecks).started_at) if record.rechecks else slot, overtaken)
     if linked:
         from habeas.ledger import lineage
 
@@ -113,7 +115,7 @@ def settle(ledger: Ledger, record: Record) -> None:
     follow(ledger, record, moment_of(record.started_at))
 
 
-def follow(ledger: Ledger, record: Record, began: int | None) -> None:
+def follow(ledger: Ledger, record: Record, began: int | None, overtaken: bool = False) -> None:
     """Every verdict passes through here. A healthy run of a healthy job loads nothing for it."""
     if record.task_file:
         from habeas.ledger import tasks
@@ -121,7 +123,7 @@ def follow(ledger: Ledger, record: Record, began: int | None) -> None:
         # A failed task is an incident of its own, which the next task's success must not end.
         if tasks.follow(ledger, record) == "failed":
             return
-    if troubles(record) or has_incidents(ledger, record.project, record.job):
+    if not overtaken and (troubles(record) or has_incidents(ledger, record.project, record.job)):
         from habeas.ledger import incidents
 
         incidents.follow(ledger, record, began)

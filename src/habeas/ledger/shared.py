@@ -4,7 +4,7 @@ from habeas.ledger.database import Ledger
 
 # The tables that do not follow from the events.
 TABLES = ("leases", "shared")
-SEAL, PULSE = "seal.key", "pulse.json"
+SEAL, PULSE, ORIGIN = "seal.key", "pulse.json", "origin"
 
 
 def get(ledger: Ledger, name: str) -> bytes | None:

@@ -64,6 +64,7 @@ def supervise(
         stdin=setting.scene.path(job.stdin) if job.stdin else default_stdin,
         hands_off=observe,
         end_mark=desk.end_mark if desk else None,
+        orphaned=desk.abandon if desk else None,
     )
     stopped = False
 

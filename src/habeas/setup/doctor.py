@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -134,11 +135,14 @@ class Doctor:
             found.test_alerts.append(TestAlert(via, size, receipt))
 
     def _database(self, found: Diagnosis) -> None:
-        if not fleet.address():
+        if not (address := fleet.address()):
             return
         found.facts |= {"ledger": Ledger().name, "host": fleet.host_name()}
+        from habeas.ledger.postgres import Postgres
+
         try:
-            Ledger().exists()
+            with closing(Postgres(address)) as database:
+                found.notes += database.cautions()
         except LedgerError as error:
             found.problem("no_database", *str(error).partition("\n")[::2])
         if fleet.password_out_of_reach():

@@ -10,6 +10,7 @@ from habeas.model.errors import UsageError
 from habeas.system.places import DEFAULT_ENV_FILE, state_folder
 
 ADDRESS = "HABEAS_DB"
+HOST, SILENCE = "HABEAS_HOST", "HABEAS_SILENCE"
 # As the address: the SQLite file in the state folder, whatever the env file says.
 OWN = "local"
 # Stands in for the address in a run's environment, so that a habeas started there never begins a local ledger.
@@ -19,10 +20,16 @@ JOINED = "fleet"
 _URL = r"(?s)(postgres(?:ql)?://)(?:([^:@/]*)(?::([^@/]*))?@)?([^@/?]*)(/[^@?]*)?(?:\?(.*))?"
 _PAIR = r"\s*(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s'\\]|\\.)+)(?:\s+|$)"
 _SECRET_KEYS = ("password", "sslpassword")
+_LOGIN_FILES = {"passfile": "~/.pgpass", "servicefile": "~/.pg_service.conf", "sslkey": "~/.postgresql/postgresql.key"}
+
+
+def setting(name: str) -> str | None:
+    """Cron's environment is bare, so the env file is asked as well."""
+    return os.environ.get(name, "").strip() or _stored(name)
 
 
 def host_name() -> str:
-    if name := os.environ.get("HABEAS_HOST", "").strip():
+    if name := setting(HOST):
         if not re.fullmatch(r"\w[\w.-]{0,99}", name):
             raise UsageError("HABEAS_HOST may hold only letters, digits and . _ -, and at most 100 of them")
         return name
@@ -39,7 +46,6 @@ def address() -> str | None:
 
 
 def known_address() -> str | None:
-    """Cron's environment is bare, so the env file is asked as well."""
     given, stored = os.environ.get(ADDRESS, "").strip(), stored_address()
     if given == OWN:
         return None
@@ -53,22 +59,37 @@ def known_address() -> str | None:
 
 
 def stored_address() -> str | None:
+    return _stored(ADDRESS)
+
+
+def _stored(name: str) -> str | None:
     path = Path(os.path.expanduser(DEFAULT_ENV_FILE))
     try:
-        if ADDRESS.encode() not in path.read_bytes().replace(b"\0", b""):
+        if name.encode() not in path.read_bytes().replace(b"\0", b""):
             return None
     except OSError:
         return None
     from habeas.system.secrets import read_env_file
 
-    return read_env_file(path).get(ADDRESS, "").strip() or None
+    return read_env_file(path).get(name, "").strip() or None
 
 
 def password_out_of_reach() -> str | None:
     """Why a scheduled run could not log in, though this shell can."""
-    if (given := address()) and split(given)[1] and given != stored_address():
+    if (given := address()) and (given != stored_address() if split(given)[1] else os.environ.get("PGPASSWORD")):
         return f"No entry holds the password of {ADDRESS}, so put {ADDRESS} in {DEFAULT_ENV_FILE}, or no run can start."
     return None
+
+
+def login_files() -> list[Path]:
+    """Where libpq finds a password or a key, if the address holds none."""
+    if not (given := known_address()) or split(given)[1]:
+        return []
+    query = given.partition("?")[2].split("&") if re.fullmatch(_URL, given) else ()
+    options = {key: unquote(value) for key, _, value in (option.partition("=") for option in query)}
+    options = options or {key: value.strip("'") for key, value in re.findall(_PAIR, given)}
+    places = (options.get(key) or os.environ.get(f"PG{key.upper()}") or usual for key, usual in _LOGIN_FILES.items())
+    return [Path(os.path.expanduser(place)) for place in places]
 
 
 def split(address: str) -> tuple[str, list[str]]:

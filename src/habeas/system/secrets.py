@@ -34,6 +34,8 @@ class Secrets:
                 f"{fleet.ADDRESS} in {self.env_file} would be ignored, since the ledger is not one project's; "
                 f"move it to {DEFAULT_ENV_FILE}"
             )
+        for name in (fleet.HOST, fleet.SILENCE):
+            self.stored.pop(name, None)
         for password in fleet.split(self.ledger_address)[1] if self.ledger_address else ():
             self._learn(fleet.ADDRESS, password)
         for name, value in self.stored.items():

@@ -16,7 +16,7 @@ from habeas.model.reasons import Reason
 from habeas.model.record import Record
 from habeas.reports import digest, health
 from habeas.runner.outlets import Outlets
-from habeas.runner.recovery import close_if_dead
+from habeas.runner.recovery import close_if_dead, left_open
 from habeas.system import clock
 from habeas.system.surroundings import basic_environment
 from habeas.watch import elsewhere, heartbeat, job_files, queues, room, slots, stalls, unconsumed
@@ -47,7 +47,7 @@ class Pass:
         ledger.ensure_room()
         loaded, broken = job_files.load_all(ledger, self._at_hand)
         # Before a job file is taken in, since a run that died may have edited it.
-        for record in runs.unfinished(ledger):
+        for record in left_open(ledger):
             if close_if_dead(ledger, record, loaded.get(record.project)):
                 self.records.append(runs.find(ledger, record.id))
         for project in loaded.values():

@@ -31,7 +31,7 @@ _BREACH_SECONDS = 0.1
 class Keeper:
     def __init__(self, launch: Launch, control: int) -> None:
         self._launch, self._control = launch, control
-        self._program = 0
+        self._program, self._supervisor = 0, os.getppid()
         self._starter: confined.Starter | None = None
         self._status: int | None = None
         self._abandoned = False
@@ -67,6 +67,8 @@ class Keeper:
         strays = self._sweep()
         if self._abandoned and launch.end_mark:
             launch.end_mark.touch()
+        if launch.orphaned and os.getppid() != self._supervisor:
+            launch.orphaned()
         return Ended(status=self._status, timed_out=timed_out, strays=strays)
 
     def _spawn(self, stdout: int, stderr: int) -> None:

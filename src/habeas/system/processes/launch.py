@@ -46,6 +46,8 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     hands_off: bool = False
     # Created when the tree has ended, if the supervisor was no longer there to see that.
     end_mark: Path | None = None
+    # Called after that, in the keeper, if the supervisor is dead.
+    orphaned: Callable[[], None] | None = None
     # Whether the program looks at the agent's work, so that nothing may be made for it that it could take for work.
     is_check: bool = False
     # Folders that habeas made for the program, which it may write to however it is confined.

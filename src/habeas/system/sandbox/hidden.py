@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from habeas.system.fleet import login_files
 from habeas.system.places import DEFAULT_ENV_FILE, state_folder
 
 
@@ -28,7 +29,7 @@ class Hidden:
     def __init__(self, secret_files: Iterable[Path], needed: Iterable[Path | str]) -> None:
         habeas = (sys.prefix, sys.base_prefix, Path(__file__).parents[2])
         self.state, self.needed = real(state_folder()), {real(folder) for folder in (*needed, "~", *habeas)}
-        self._secret_files = [*secret_files, Path(os.path.expanduser(DEFAULT_ENV_FILE))]
+        self._secret_files = [*secret_files, Path(os.path.expanduser(DEFAULT_ENV_FILE)), *login_files()]
         self.secrets = files = {real(file) for file in self._secret_files if os.path.isfile(file)}
         self._identities = {identity(file) for file in files}
         # A file's mask falls off when the file is replaced, so its whole folder is hidden where nothing is lost.
