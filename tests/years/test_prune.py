@@ -97,8 +97,10 @@ def test_the_watch_prunes_only_to_a_retention_that_a_person_has_set(project, old
 
 def test_an_unclear_or_contrary_call_prunes_nothing(project, old):
     later(project, 400)
+    assert "everything is kept" in project.habeas("ledger", "prune").stdout
     project.habeas("ledger", "keep", "forever")
-    for options in ([], ["--keep", "6m"], ["--keep", "90"], ["--keep", ""]):
+    assert project.json("ledger", "prune")["blobs"] == 0
+    for options in (["--keep", "6m"], ["--keep", "90"], ["--keep", ""]):
         assert project.habeas("ledger", "prune", *options).returncode == 2
     project.job("habeas ledger prune --keep 1s; habeas ledger keep 1s")
     project.run()
@@ -242,6 +244,53 @@ def test_a_blob_that_a_newer_entry_shares_stays_even_if_that_comes_during_the_pr
     assert project.json("ledger", "verify")["ok"]
 
 
+def test_a_prune_reads_only_what_has_come_due_since_the_last(project, monkeypatch):
+    with opened(project) as ledger:
+
+        def call_and_prune(name, number):
+            with ledger.transaction():
+                for one in range(number):
+                    calls.begin(ledger, "run-0", f"{name} {one}".encode())
+            return prune.prune(ledger, timedelta(microseconds=1), None).blobs
+
+        assert call_and_prune("early", 600) == 600
+        read, decode = [], prune.decode
+        monkeypatch.setattr(prune, "decode", lambda *given: read.append(given) or decode(*given))
+        assert call_and_prune("late", 3) == 3 and 3 <= len(read) < 20
+
+
+def test_what_one_prune_spared_goes_in_a_later_one(project):
+    project.job(TALK + WORK)
+    first = project.run()
+    prune_all(project)
+    assert output(project, first).returncode == 0
+    project.run()
+    prune_all(project)
+    assert "pruned" in output(project, first).stderr
+
+
+def test_bytes_that_an_open_run_or_a_lasting_entry_named_first_outlast_every_prune(project):
+    project.job('printf "Is it due?"; habeas ask "Is it due?" >/dev/null; echo asking >&2')
+    asking = project.run()
+    for agent in ('printf "Is it due?"; echo asking >&2', WORK):
+        prune_all(project)
+        project.job(agent)
+        project.run()
+    prune_all(project)
+    assert project.habeas("show", asking["id"], "--output", "stderr").stdout == "asking\n"
+    question = project.json("inbox")["questions"][0]["id"]
+    project.habeas("answer", question, "No")
+    prune_all(project)
+    assert "pruned" in project.habeas("show", asking["id"], "--output", "stderr").stderr
+    assert "Is it due?" in project.habeas("show", question).stdout
+
+
+def test_a_prune_that_was_stopped_leaves_its_work_to_the_next(project, old):
+    with opened(project) as ledger:
+        assert not prune.prune(ledger, timedelta(microseconds=1), None, stopping=lambda: True).blobs
+    assert prune_all(project)["blobs"] and "pruned" in output(project, old).stderr
+
+
 def test_a_pruned_call_keeps_its_outcome(project, old):
     with opened(project) as ledger, ledger.transaction():
         called = calls.begin(ledger, old["id"], b'{"server": "shop", "tool": "find", "arguments": {}}')
@@ -259,7 +308,8 @@ def test_an_entry_that_a_wrong_clock_dated_long_ago_is_not_pruned(project, old):
     later(project, 0)
     project.job(WORK)
     project.run()
-    assert project.json("ledger", "prune")["blobs"] == 0 and output(project, misdated).returncode == 0
+    assert project.json("ledger", "prune", "--keep", "90d")["blobs"] == 0
+    assert output(project, misdated).returncode == 0
 
 
 @pytest.mark.sqlite

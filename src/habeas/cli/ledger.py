@@ -21,15 +21,13 @@ from habeas.reports.export import export
 from habeas.reports.terminal import to_json
 from habeas.system.extras import lacking_extra
 
-_USUAL = timedelta(days=90)
-
 
 def arguments(parser: ArgumentParser) -> None:
     verbs = parser.add_subparsers(required=True, dest="verb")
     of = {name: verbs.add_parser(name, help=verb.__doc__, description=verb.__doc__) for name, verb in _VERBS.items()}
     of["verify"].add_argument("--head", metavar="HASH", help="a head from an earlier time, which must still be there")
     of["export"].add_argument("--no-blobs", action="store_true", help="leave out free text and kept output")
-    of["prune"].add_argument("--keep", metavar="TIME", help="how far back all stays (default: the retention, or 90d)")
+    of["prune"].add_argument("--keep", metavar="TIME", help="how far back all stays (default: the retention)")
     of["prune"].add_argument("--dry-run", action="store_true", help="only say how much would go")
     of["keep"].add_argument("time", nargs="?", metavar="TIME", help='like "90d", or "forever"; without it, print it')
     for name in ("backup", "restore"):
@@ -71,15 +69,15 @@ def _export(args: Namespace) -> None:
 def _prune(args: Namespace) -> None:
     """delete old text and output that nothing needs; verdicts and receipts stay"""
     with Ledger() as ledger:
-        if args.keep is None and prune.is_kept_for_ever(ledger):
-            raise UsageError('the retention is "forever"; to prune all the same, give --keep TIME')
-        keep = (prune.retention(ledger) or _USUAL) if args.keep is None else _duration(args.keep)
-        result = prune.prune(ledger, keep, person(), args.dry_run)
+        keep = prune.retention(ledger) if args.keep is None else _duration(args.keep)
+        result = prune.prune(ledger, keep, person(), args.dry_run) if keep else prune.Pruning()
     if args.json:
-        print(to_json(msgspec.structs.asdict(result) | {"keep": spell_duration(keep), "dry_run": args.dry_run}))
+        print(to_json(msgspec.structs.asdict(result) | {"keep": _spelled(keep), "dry_run": args.dry_run}))
+    elif not keep:
+        print("Nothing is pruned, since everything is kept; say how far back to keep, as with --keep 90d")
     else:
         what = f"{count(result.blobs, 'blob')} ({result.size / 1e6:,.1f} MB)" if result.blobs else "nothing"
-        print(f"{'Would prune' if args.dry_run else 'Pruned'} {what} older than {spell_duration(keep)}")
+        print(f"{'Would prune' if args.dry_run else 'Pruned'} {what} older than {_spelled(keep)}")
     if result.changed:
         raise HabeasError(f"{count(result.changed, 'changed blob')} stayed as evidence; see `habeas ledger verify`")
 
@@ -91,7 +89,7 @@ def _keep(args: Namespace) -> None:
             for_ever = args.time.lower().replace(" ", "") == "forever"
             prune.set_retention(ledger, None if for_ever else _duration(args.time), person())
         keep = prune.retention(ledger)
-    spelled = spell_duration(keep) if keep else "forever"
+    spelled = _spelled(keep)
     said = f"The watch prunes what is older than {spelled}, once a day" if keep else "Everything is kept"
     print(to_json({"keep": spelled}) if args.json else said)
 
@@ -157,6 +155,10 @@ def _duration(text: str) -> timedelta:
     if re.fullmatch(r"\s*[\d.]+\s*m\s*", text, re.IGNORECASE):
         raise UsageError(f'"{text}" could be minutes or months; write "min", or give days, like "180d"')
     return length
+
+
+def _spelled(keep: timedelta | None) -> str:
+    return spell_duration(keep) if keep else "forever"
 
 
 def _extent(result: Verification) -> str:

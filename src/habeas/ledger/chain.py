@@ -1,16 +1,15 @@
 """The hash chain: each event's hash covers the one before it."""
 
 import hashlib
-from collections.abc import Container, Iterator
-from functools import cache
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
 
+from habeas.ledger import naming
 from habeas.ledger.database import Ledger
 from habeas.ledger.errors import LedgerError
-from habeas.ledger.events import Digest, Event, event_type
-from habeas.model.keys import fields_of
+from habeas.ledger.events import Event, event_type
 from habeas.system.clock import moment
 
 _COLUMNS = "seq, at, kind, version, body, hash"
@@ -35,12 +34,29 @@ def append(ledger: Ledger, event: Event) -> None:
     entry = (last + 1, moment(), event.kind, event.version, msgspec.json.encode(event).decode())
     ledger.appended = (entry[0], link(previous, *entry))
     ledger.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*entry, ledger.appended[1]))
-    event.apply(ledger, entry[0], entry[1])
+    apply(ledger, event, entry[0], entry[1])
 
 
-def entries(ledger: Ledger, after: int | None = None) -> Iterator[Entry]:
-    where = "" if after is None else f"WHERE seq > {after}"
-    return map(Entry._make, ledger.stream(f"SELECT {_COLUMNS} FROM events {where} ORDER BY seq"))
+def apply(ledger: Ledger, event: Event, seq: int, at: int) -> None:
+    """Brings the look-up tables up to date."""
+    event.apply(ledger, seq, at)
+    naming.note(ledger, event, seq)
+
+
+def entries(ledger: Ledger) -> Iterator[Entry]:
+    return map(Entry._make, ledger.stream(f"SELECT {_COLUMNS} FROM events ORDER BY seq"))
+
+
+def entries_between(ledger: Ledger, after: int, through: int) -> Iterator[Entry]:
+    """Each is checked against its link. No read stays open meanwhile, since that would keep the journal growing."""
+    previous = entry_at(ledger, after).hash if after else ""
+    query = f"SELECT {_COLUMNS} FROM events WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT 500"
+    while page := list(ledger.rows(query, (after, through))):
+        for entry in map(Entry._make, page):
+            if link(previous, *entry[:-1]) != entry.hash:
+                raise ledger.damaged(f"entry {entry.seq} was changed, or the one before it is missing")
+            after, previous = entry.seq, entry.hash
+            yield entry
 
 
 def event_at(ledger: Ledger, seq: int) -> Event:
@@ -66,17 +82,3 @@ def decode(ledger: Ledger, entry: Entry) -> Event:
         return msgspec.json.decode(entry.body, type=shape)
     except msgspec.DecodeError as error:
         raise ledger.damaged(f"entry {entry.seq}: {error}") from None
-
-
-def blobs_of(event: Event, but: Container[str] = ()) -> Iterator[Digest]:
-    """`but` names fields to leave out."""
-    for name in _naming_blobs(type(event)):
-        if name not in but:
-            value = getattr(event, name)
-            yield from value if isinstance(value, tuple) else filter(None, [value])
-
-
-@cache
-def _naming_blobs(shape: type) -> list[str]:
-    fields = fields_of(shape).items()
-    return [name for name, field in fields if Digest in (field.type, *getattr(field.type, "__args__", ()))]

@@ -8,9 +8,10 @@ from pathlib import Path
 import msgspec
 
 from habeas.ledger import blobs, shared
-from habeas.ledger.chain import blobs_of, decode, entries, link
+from habeas.ledger.chain import apply, decode, entries, link
 from habeas.ledger.database import Ledger
 from habeas.ledger.errors import DiskFull, LedgerError, Unreachable
+from habeas.ledger.naming import blobs_of
 from habeas.system.files import digest_of
 
 _MOST_PROBLEMS = 20
@@ -77,7 +78,7 @@ def _problems(ledger: Ledger, rebuilt: Ledger, result: Verification, head: str |
             yield f"entry {entry.seq} was changed"
         elif whole:
             event = decode(ledger, entry)
-            event.apply(rebuilt, entry.seq, entry.at)
+            apply(rebuilt, event, entry.seq, entry.at)
             for digest in blobs_of(event):
                 if not rebuilt.row(accounted, (digest, blobs.stub(digest), entry.seq)):
                     yield f"blob {digest[:12]} of entry {entry.seq} is missing"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from habeas.ledger import Ledger, blobs
-from habeas.ledger.chain import blobs_of, decode, entries
+from habeas.ledger.chain import decode, entries
+from habeas.ledger.naming import blobs_of
 from habeas.reports.proposals import readable
 
 

@@ -18,7 +18,9 @@ class BlobsPruned(Event, frozen=True, kw_only=True):
     by: str | None = None
 
     def apply(self, ledger: Ledger, seq: int, at: int) -> None:
-        rows = ", ".join(f"({int(stub, 16)}, {seq})" for stub in dict.fromkeys(self.blobs))
+        stubs = [str(int(stub, 16)) for stub in dict.fromkeys(self.blobs)]
+        ledger.execute(f"DELETE FROM named WHERE stub IN ({', '.join(stubs)})")
+        rows = ", ".join(f"({stub}, {seq})" for stub in stubs)
         ledger.execute(f"INSERT INTO pruned VALUES {rows} ON CONFLICT (stub) DO UPDATE SET entry = excluded.entry")
 
 
