@@ -57,6 +57,32 @@ def test_what_was_approved_in_the_backup_is_not_sent_again_after_a_restore(proje
     assert receiver.bodies == [b"Hello"] and pending["id"] == proposal and "may have been sent" in pending["message"]
 
 
+def test_what_was_pending_in_the_backup_warns_whoever_approves_it(project, receiver, backup, lose):
+    needs("bwrap")
+    project.job(f"{WORK}habeas propose send --body Hello", f'{REPORT}\nactions = ["send"]', receiver.action())
+    project.run()
+    (before,) = project.json("inbox")["proposals"]
+    project.habeas("ledger", "backup", backup)
+    lose()
+    project.habeas("ledger", "restore", backup)
+    (after,) = project.json("inbox")["proposals"]
+    assert "may have been sent" in after["message"] and after["message"].endswith(before["message"])
+    assert project.json("show", "job")["verdict"] == "waiting" and project.json("ledger", "verify")["ok"]
+
+
+@pytest.mark.sqlite
+def test_a_restore_destroys_no_key_of_the_ledger_that_was_moved_aside(project, backup, lose):
+    first = project.json("ledger", "key")
+    project.habeas("ledger", "backup", backup)
+    lose()
+    assert project.json("ledger", "key") != first
+    other = (project.home / "signing.key").read_bytes()
+    (project.home / "ledger.sqlite3").rename(project.home / "aside")
+    project.habeas("ledger", "restore", backup)
+    assert project.json("ledger", "key") == first
+    assert [path.read_bytes() for path in project.home.glob("signing.key.*")] == [other]
+
+
 def test_a_backup_is_whole_while_another_process_writes(project, backup):
     stop = threading.Event()
 

@@ -1,6 +1,7 @@
 """A backup is one SQLite file, whichever database it came from: a ledger at one moment, with its keys inside."""
 
 import os
+import shutil
 import sqlite3
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from habeas.ledger.errors import DiskFull
 from habeas.ledger.move import ORIGIN, copy
 from habeas.ledger.verify import Verification, verify
 from habeas.model.errors import HabeasError, UsageError
+from habeas.system.files import digest_of
 
 _MARK = "backup"
 
@@ -55,9 +57,7 @@ def unpack(path: Path, folder: Path, prepare: Callable[[Ledger], None]) -> Verif
     with tempfile.TemporaryDirectory(prefix=".restore.", dir=folder) as aside:
         draft = Ledger(Path(aside))
         draft.path.touch(0o600)
-        with path.open("rb") as source, draft.path.open("wb") as target:
-            while chunk := source.read(1 << 20):
-                target.write(chunk)
+        shutil.copyfile(path, draft.path)
         with draft:
             result = _verified(draft, f"{path} does not verify, so nothing was restored")
             found = {name: shared.get(draft, name) for name in keys.NAMES}
@@ -67,6 +67,9 @@ def unpack(path: Path, folder: Path, prepare: Callable[[Ledger], None]) -> Verif
             draft.row("PRAGMA journal_mode = WAL")
         _require_none(live)
         for name, key in found.items():
+            if key and (there := keys.find(Ledger(folder), name)) not in (None, key):
+                # It belongs to a ledger that was moved aside, and this may be its only copy.
+                (folder / name).replace(folder / f"{name}.{digest_of(there or b'')[:8]}")
             if key:
                 replace_file(folder / name, key, durable=True)
         _place(draft.path, live)

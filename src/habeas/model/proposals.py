@@ -15,7 +15,7 @@ BlastRadius = Literal["internal", "external", "money"]
 MOVES: dict[State, tuple[State, ...]] = {
     "held": ("pending", "approved", "withheld", "rejected"),
     "withheld": ("held", "pending", "approved", "rejected", "expired"),
-    "pending": ("approved", "rejected", "expired"),
+    "pending": ("pending", "approved", "rejected", "expired"),
     "approved": ("sending", "pending", "failed", "rejected", "expired"),
     "sending": ("sent", "failed", "unknown", "approved"),
     "unknown": ("sent", "failed"),

@@ -7,6 +7,7 @@ from habeas.ledger import Ledger, backup, proposals, runs
 from habeas.ledger.move import move
 from habeas.ledger.verify import Verification
 from habeas.model.errors import UsageError
+from habeas.model.proposals import Proposal
 from habeas.system import fleet
 from habeas.system.places import state_folder
 
@@ -18,8 +19,11 @@ def restore(path: Path) -> tuple[Verification, list[str]]:
     in_doubt: list[str] = []
 
     def take_back_approvals(ledger: Ledger) -> None:
-        approved = proposals.in_state(ledger, "approved")
-        states.rejudge(ledger, [states.move(ledger, proposal, "pending", _DOUBT) for proposal in approved])
+        # Those that were pending too, since whoever approves one may never see what this command prints.
+        waiting = proposals.in_state(ledger, "approved", "pending")
+        states.rejudge(
+            ledger, [states.move(ledger, proposal, "pending", _doubt(ledger, proposal)) for proposal in waiting]
+        )
         in_doubt.extend(one.id for one in proposals.in_state(ledger, "held", "withheld", "pending", "sending"))
 
     if address := fleet.address():
@@ -30,3 +34,9 @@ def restore(path: Path) -> tuple[Verification, list[str]]:
     if address:
         move()
     return result, in_doubt
+
+
+def _doubt(ledger: Ledger, proposal: Proposal) -> str:
+    """Why it was waiting stays in sight."""
+    why = next(proposals.history(ledger, proposal)).remark.message if proposal.state == "pending" else ""
+    return why if _DOUBT in why else "; ".join(filter(None, [_DOUBT, why]))
