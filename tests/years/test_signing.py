@@ -37,6 +37,7 @@ def test_an_outside_library_verifies_a_run_whose_subjects_are_its_files(project)
     statement = verified(project, project.json("ledger", "sign", run["id"]))
     assert {one["name"]: one["digest"]["sha256"] for one in statement["subject"]} == files
     assert statement["predicate"]["verdict"] == "verified" and "private words" not in json.dumps(statement)
+    assert (statement["predicate"]["project"], statement["predicate"]["job"]) == (run["project"], "job")
     assert project.habeas("ledger", "verify", "--head", statement["predicate"]["entry"]["hash"]).returncode == 0
 
 

@@ -14,7 +14,20 @@ from habeas.system.files import digest_of
 _PAYLOAD_TYPE = "application/vnd.in-toto+json"
 # RFC 8410: what stands before the key itself in an Ed25519 SubjectPublicKeyInfo.
 _KEY_INFO = bytes.fromhex("302a300506032b6570032100")
-_OF_RUN = ("id", "job", "verdict", "mode", "date", "started_at", "seconds", "host", "rechecks", "cost_usd", "proposals")
+_OF_RUN = (
+    "id",
+    "project",
+    "job",
+    "verdict",
+    "mode",
+    "date",
+    "started_at",
+    "seconds",
+    "host",
+    "rechecks",
+    "cost_usd",
+    "proposals",
+)
 _OF_CHECK = ("kind", "subject", "outcome", "witness", "new")
 
 
