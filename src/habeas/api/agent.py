@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from typing import Literal, SupportsFloat
+from typing import SupportsFloat
 
 import msgspec
 
 from habeas.api.describe import Description
 from habeas.api.recorder import RECORDER
-from habeas.model.decisions import Entry
+from habeas.model.decisions import BlastRadius, Entry
 from habeas.model.errors import UsageError
 from habeas.model.record import State
 from habeas.model.rulings import Reply
@@ -32,7 +32,7 @@ def log(
     *,
     input: object = None,
     confidence: float | None = None,
-    blast_radius: Literal["internal", "external", "money"] | None = None,
+    blast_radius: BlastRadius | None = None,
     why: str | None = None,
 ) -> str:
     """Records a decision as the agent's word, and returns its id once it is on disk. Raises NotRecorded."""

@@ -4,18 +4,17 @@ import functools
 import inspect
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, Literal, SupportsFloat, TypeVar, cast, overload
+from typing import Any, SupportsFloat, TypeVar, cast, overload
 
 from msgspec.structs import replace
 
 from habeas.api.attempts import Attempts
 from habeas.api.describe import Description
 from habeas.api.recorder import RECORDER
-from habeas.model.decisions import Entry, Outcome
+from habeas.model.decisions import BlastRadius, Entry, Outcome
 from habeas.model.errors import UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
-BlastRadius = Literal["internal", "external", "money"]
 
 
 @overload

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from habeas.model.checks import Check, Text
-from habeas.model.proposals import BlastRadius
+from habeas.model.decisions import BlastRadius
 from habeas.model.sends import Sender
 
 

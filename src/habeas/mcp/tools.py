@@ -1,10 +1,11 @@
 """habeas's own tools. Each is one request to the supervisor, and its docstring is what the model reads."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
+from habeas.model.decisions import BlastRadius
 from habeas.model.errors import UsageError
 from habeas.model.wire import pack
 from habeas.system.proposing import pack_proposal, read_within
@@ -61,7 +62,7 @@ class Log(Tool, kw_only=True):
     input: Annotated[str, Meta(description="What you decided on.")] | None = None
     why: str | None = None
     confidence: _Confidence | None = None
-    blast_radius: Literal["internal", "external", "money"] | None = None
+    blast_radius: BlastRadius | None = None
 
 
 class Check(Tool, kw_only=True):

@@ -1,6 +1,6 @@
 """A logged decision: one thing that an agent did by itself, and how it turned out. It never raises a verdict."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
@@ -14,7 +14,8 @@ TEXT_LIMIT = 50_000
 ACTION_LIMIT = 200
 # A run's record names this many of its latest decisions.
 MOST_LISTED = 100
-BLAST_RADII = ("internal", "external", "money")
+BlastRadius = Literal["internal", "external", "money"]
+BLAST_RADII = get_args(BlastRadius)
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -13,7 +13,6 @@ from habeas.reports.proposals import ProposalView, readable
 from habeas.reports.runs import detail
 from habeas.reports.terminal import Paint
 from habeas.system import clock
-from habeas.system.clock import start_of as start_of
 
 SIZE = 10
 _DAYS_BACK = 7
