@@ -239,6 +239,13 @@ def test_lengths_and_patterns_import_no_other_rule():
     }
 
 
+def test_a_language_is_declared_without_loading_what_checks_it():
+    script = "import sys, habeas; habeas.Contract(language='pt-BR'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "habeas.contracts.rules.language" in loaded
+    assert not {"habeas.contracts.leaks", "habeas.contracts.layout"} & {*loaded}
+
+
 def test_another_package_can_add_a_rule(tmp_path, project):
     (tmp_path / "shouting.py").write_text(
         "from habeas.contracts.rules import Rule\n"

@@ -5,7 +5,6 @@ It is confined as the agent is. So a request goes in as a pickle, but nothing co
 
 import gc
 import os
-import pickle
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -57,6 +56,8 @@ class Flaw(Exception):
 
 def open_apart(scene: Scene, opener: Opener, requests: Sequence[Request], timeout: timedelta) -> list[Opened]:
     """Raises CouldNotCheck."""
+    import pickle
+
     with scene.scratch() as folder:
         request, replies = folder / "request", folder / "replies"
         request.write_bytes(pickle.dumps((opener, requests)))
@@ -83,6 +84,8 @@ def open_apart(scene: Scene, opener: Opener, requests: Sequence[Request], timeou
 
 
 def serve(replies: str) -> None:
+    import pickle
+
     if sys.platform == "linux":
         import resource
 

@@ -32,7 +32,8 @@ class LanguageJudge:
         self.languages, self._code = languages, code
         self._own = own = self.languages[self._code]
         letters = of_scripts(own.scripts)
-        self._kin, self._latin = Identifier(self.languages, own.scripts), Identifier(self.languages, ["Latin"])
+        self._latin = Identifier(self.languages, ["Latin"])
+        self._kin = self._latin if own.scripts == ["Latin"] else Identifier(self.languages, own.scripts)
         self._is_latin = "Latin" in own.scripts
         self._own_letters = regex.compile(rf"[{letters}]++")
         self._needed = regex.compile(rf"[{of_scripts(own.needs or own.scripts)}]++")

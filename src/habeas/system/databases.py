@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import Any
 from habeas.model.durations import spell_duration
 from habeas.model.errors import CouldNotCheck
 from habeas.model.reasons import excerpt
-from habeas.system.exchange import Exchange
 
 ROW_LIMIT = 10_000
 SIZE_LIMIT = 16 << 20
@@ -49,7 +48,7 @@ def query_sqlite(path: Path, query: str, params: Sequence[object], timeout: time
             return _within_limits(cursor)
 
     try:
-        return Exchange(timeout).run(ask)
+        return _in_time(ask, timeout)
     except TimeoutError:
         raise _late(timeout) from None
     except sqlite3.Error as error:
@@ -101,7 +100,7 @@ def query_postgres(dsn: str, query: str, params: Sequence[object], timeout: time
                 return _within_limits(cursor.execute(query, params))
 
     try:
-        return Exchange(timeout).run(ask)
+        return _in_time(ask, timeout)
     except (TimeoutError, psycopg.errors.QueryCanceled):
         raise _late(timeout) from None
     except psycopg.errors.UndefinedTable as error:
@@ -126,3 +125,10 @@ def _within_limits(cursor: Iterable[Row]) -> list[Row]:
 
 def _late(timeout: timedelta) -> CouldNotCheck:
     return CouldNotCheck(f"the query did not finish within its `timeout` of {spell_duration(timeout)}")
+
+
+def _in_time(ask: Callable[[], list[Row]], timeout: timedelta) -> list[Row]:
+    # Imported late, since every run loads the kinds of check of all the jobs in its file.
+    from habeas.system.exchange import Exchange
+
+    return Exchange(timeout).run(ask)
