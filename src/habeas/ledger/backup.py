@@ -13,7 +13,7 @@ from habeas.ledger import keys, shared
 from habeas.ledger.database import Ledger
 from habeas.ledger.desk import replace_file
 from habeas.ledger.errors import DiskFull
-from habeas.ledger.move import ORIGIN, copy
+from habeas.ledger.move import copy
 from habeas.ledger.verify import Verification, verify
 from habeas.model.errors import HabeasError, UsageError
 from habeas.system.files import digest_of
@@ -33,8 +33,12 @@ def back_up(ledger: Ledger, path: Path) -> Verification:
                 with ledger.snapshot(), draft.transaction():
                     copy(ledger, draft)
                     # A fleet's ledger that began in no host's folder must not be taken for the restoring host's.
-                    origin = ledger.address and (shared.get(ledger, ORIGIN) or b"-")
-                    carried = {_MARK: b"1", ORIGIN: origin, **{name: keys.find(ledger, name) for name in keys.NAMES}}
+                    origin = ledger.address and (shared.get(ledger, shared.ORIGIN) or b"-")
+                    carried = {
+                        _MARK: b"1",
+                        shared.ORIGIN: origin,
+                        **{name: keys.find(ledger, name) for name in keys.NAMES},
+                    }
                     for name, content in carried.items():
                         if content:
                             shared.put(draft, name, content)
@@ -62,7 +66,7 @@ def unpack(path: Path, folder: Path, prepare: Callable[[Ledger], None]) -> Verif
             result = _verified(draft, f"{path} does not verify, so nothing was restored")
             found = {name: shared.get(draft, name) for name in keys.NAMES}
             with draft.transaction():
-                draft.execute("DELETE FROM shared WHERE name != ?", (ORIGIN,))
+                draft.execute("DELETE FROM shared WHERE name != ?", (shared.ORIGIN,))
                 prepare(draft)
             draft.row("PRAGMA journal_mode = WAL")
         _require_none(live)

@@ -14,7 +14,6 @@ from habeas.model.errors import HabeasError, UsageError
 from habeas.system import fleet
 from habeas.system.places import state_folder
 
-ORIGIN = shared.ORIGIN
 _MOST_ROWS, _MOST_BYTES = 500, 4 << 20
 
 
@@ -57,7 +56,7 @@ def _fill(target: Ledger, source: Ledger, expected: Verification) -> None:
         )
     copy(source, target)
     # One that was restored from a fleet's backup knows where it began.
-    shared.put(target, ORIGIN, shared.get(source, ORIGIN) or os.fsencode(joining.place_of(target)))
+    shared.put(target, shared.ORIGIN, shared.get(source, shared.ORIGIN) or os.fsencode(joining.place_of(target)))
     for name in (*keys.NAMES, shared.PULSE):
         if (source.folder / name).exists():
             shared.put(target, name, (source.folder / name).read_bytes())
