@@ -1,14 +1,12 @@
 """A proposal: one request to use an action, and the states that it goes through."""
 
 from datetime import datetime
-from typing import Literal
 
 import msgspec
 
+from habeas.model.decisions import BlastRadius
 from habeas.model.record import State
 from habeas.model.sends import Receipt
-
-BlastRadius = Literal["internal", "external", "money"]
 
 # The ledger refuses any other move. Bytes leave only in `sending`, which is entered only from `approved`. From
 # `unknown` there is no way back to `approved` but through `failed`, on a person's word that nothing arrived.
