@@ -147,7 +147,9 @@ def test_no_server_outlives_a_killed_habeas_and_its_call_is_on_record(talk):
     with talk.project.start("run", "job") as run:
         wait_for(talk.reached)
         assert is_running(talk)
+        going = talk.project.json("show", "job")
         run.kill()
+    assert (going["verdict"], [call["tool"] for call in going["calls"]]) == (None, ["hang"])
     wait_for(lambda: not is_running(talk))
     assert [(call["tool"], call["result"]) for call in talk.project.json("show", "job")["calls"]] == [("hang", None)]
 

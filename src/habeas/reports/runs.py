@@ -25,7 +25,7 @@ def as_it_stands(ledger: Ledger, record: Record) -> Record:
         record = runs.find(ledger, record.id)
         if not record.verdict:
             return died(runs.with_calls(ledger, record), lost=not runs.is_here(ledger, record.id))
-    return record
+    return record if record.verdict else runs.with_calls(ledger, record)
 
 
 def detail(record: Record, lineage: Sequence[str], kept: Iterable[tuple[str, bytes]], paint: Paint) -> Iterator[str]:
