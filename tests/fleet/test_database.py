@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from habeas.ledger import Ledger, Unreachable, postgres, schema
+from habeas.ledger.verify import verify
 from habeas.model.errors import UsageError
 from habeas.system import fleet
 
@@ -33,6 +34,25 @@ def test_a_database_migrated_step_by_step_equals_a_fresh_one(cluster, tmp_path, 
         monkeypatch.setattr(schema, "MIGRATIONS", migrations[:count])
         stepwise = shape(address)
     assert stepwise == fresh and all(fresh)
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("where", ["sqlite", "postgres"])
+def test_a_migration_fills_what_it_adds_from_the_entries(project, receiver, cluster, tmp_path, monkeypatch, where):
+    project.job(f"{WORK}habeas ask 'Which format?'", f"{REPORT}\n{DELIVER}", receiver.action())
+    expect(project.run(), "waiting")
+    address = cluster.new_ledger() if where == "postgres" else None
+    with Ledger(project.home) as present:
+        with monkeypatch.context() as older:
+            older.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+            with Ledger(tmp_path / "old", address) as old, old.transaction():
+                for table in ("events", "blobs"):
+                    for row in present.rows(f"SELECT * FROM {table}"):
+                        old.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+        with Ledger(tmp_path / "old", address) as migrated:
+            found = verify(migrated)
+            assert found.ok and found == verify(present)
+            assert migrated.row("SELECT count(*) FROM proposals") == (1,)
 
 
 def test_any_text_comes_back_and_sorts_as_in_sqlite(address, tmp_path):
@@ -73,7 +93,7 @@ def test_a_frozen_server_hangs_nothing(address, monkeypatch):
         finally:
             os.kill(backend, signal.SIGCONT)
     with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(Unreachable, match="timeout"):
-        postgres.Postgres(f"host=127.0.0.1 port={mute.getsockname()[1]} connect_timeout=2", waits=False).open()
+        postgres.Postgres(f"host=127.0.0.1 port={mute.getsockname()[1]} connect_timeout=2", waits=False).version()
 
 
 @pytest.mark.parametrize(

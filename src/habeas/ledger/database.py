@@ -51,7 +51,7 @@ class Ledger:
             raise LedgerError(
                 "the sandbox hides the ledger from a run; call this outside it, or use the tool `find` of `habeas mcp`"
             )
-        self.retried(self._store.open)
+        self.retried(lambda: self._store.open(self._rebuild))
         if self._joins:
             from habeas.ledger.joining import join
 
@@ -184,6 +184,11 @@ class Ledger:
                 self._reserve.unlink()
             return DiskFull(f"the disk that holds {self.folder} is full; free some space")
         return LedgerError(f"the ledger in {self.folder} cannot be used ({error}); check HABEAS_HOME and the disk")
+
+    def _rebuild(self) -> None:
+        from habeas.ledger.rebuild import rebuild
+
+        rebuild(self)
 
     def _commit(self) -> None:
         try:

@@ -6,10 +6,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from habeas.ledger import joining, keys, runs, shared
+from habeas.ledger import joining, keys, runs, schema, shared
 from habeas.ledger.database import Ledger
 from habeas.ledger.desk import Desk
-from habeas.ledger.verify import Verification, check, tables_of, verify
+from habeas.ledger.verify import Verification, check, verify
 from habeas.model.errors import HabeasError, UsageError
 from habeas.system import fleet
 from habeas.system.places import state_folder
@@ -65,8 +65,8 @@ def _fill(target: Ledger, source: Ledger, expected: Verification) -> None:
 
 
 def copy(source: Ledger, target: Ledger) -> None:
-    """Into an empty ledger, inside its transaction. One of the two is in SQLite."""
-    for table in ("events", "blobs", *tables_of(target if source.address else source)):
+    """Into an empty ledger, inside its transaction."""
+    for table in ("events", "blobs", *schema.look_up_tables()):
         for batch in _batches(source.stream(f"SELECT * FROM {table}")):
             row = f"({', '.join('?' * len(batch[0]))})"
             target.execute(f"INSERT INTO {table} VALUES {', '.join([row] * len(batch))}", [*chain(*batch)])

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import lru_cache
 from itertools import count
@@ -117,10 +117,11 @@ class Postgres:
         # Whether it was last waited for in vain. Tidying up then does not wait all over again.
         self._away = False
 
-    def open(self) -> None:
+    def open(self, rebuild: Callable[[], None]) -> None:
+        """`rebuild` is called within the transaction of a migration."""
         try:
             if schema.is_behind(self.name, self.version()):
-                self._migrate()
+                self._migrate(rebuild)
         except BaseException:
             self.rollback()
             self.close()
@@ -238,7 +239,7 @@ class Postgres:
         if not (self._connection.pgconn.used_password or self._options.get("sslcert")):
             yield "the database asks for no password, so no sandbox keeps an agent out of it; see docs/fleet.md"
 
-    def _migrate(self) -> None:
+    def _migrate(self, rebuild: Callable[[], None]) -> None:
         """All or nothing. The version is read under the lock, since others may be migrating."""
         if (encoding := self.row("SHOW server_encoding", ())[0]) not in ("UTF8", "SQL_ASCII"):
             raise LedgerError(f"the database {self.name} is in {encoding}; create one with ENCODING 'UTF8'")
@@ -252,6 +253,7 @@ class Postgres:
             for statement in schema.statements_after(version):
                 bare = re.sub("--.*", "", statement)
                 self.execute(re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda word: _TYPES[word[0]], bare), ())
+            rebuild()
             self.execute("UPDATE habeas SET migrations = ?", (len(schema.MIGRATIONS),))
         self.execute("COMMIT", ())
         self._connection.silence = SILENCE_SECONDS

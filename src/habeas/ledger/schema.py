@@ -1,6 +1,7 @@
 """The numbered migrations, which are the same for both kinds of database. Its version is how many it has had."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,13 @@ from habeas.ledger.errors import LedgerError
 
 _FOLDER = Path(__file__).with_name("migrations")
 MIGRATIONS = [_FOLDER / name for name in sorted(os.listdir(_FOLDER)) if name.endswith(".sql")]
+# The chain, its blobs, and what is to a fleet as the state folder is to one machine.
+_NOT_FROM_EVENTS = ("events", "blobs", "leases", "shared")
+
+
+def look_up_tables() -> list[str]:
+    made = (re.search(r"(?m)^CREATE TABLE (\w+)", statement) for statement in statements_after(0))
+    return [found[1] for found in made if found and found[1] not in _NOT_FROM_EVENTS]
 
 
 def is_behind(ledger: str, version: int) -> bool:

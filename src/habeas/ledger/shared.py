@@ -2,8 +2,6 @@
 
 from habeas.ledger.database import Ledger
 
-# The tables that do not follow from the events.
-TABLES = ("leases", "shared")
 SEAL, PULSE, ORIGIN = "seal.key", "pulse.json", "origin"
 
 

@@ -20,11 +20,12 @@ class Sqlite:
     def __init__(self, path: Path, explain: Callable[[Exception], LedgerError]) -> None:
         self.name, self._path, self._explain_disk = str(path), path, explain
 
-    def open(self) -> None:
+    def open(self, rebuild: Callable[[], None]) -> None:
+        """`rebuild` is called within the transaction of a migration."""
         try:
-            self._open()
+            self._open(rebuild)
         except DiskFull:
-            self._open()
+            self._open(rebuild)
 
     def close(self) -> None:
         self._connection.close()
@@ -86,7 +87,7 @@ class Sqlite:
             return self._explain_disk(error)
         return damaged(self.name, error)
 
-    def _open(self) -> None:
+    def _open(self, rebuild: Callable[[], None]) -> None:
         connection = None
         try:
             if not self._path.exists():
@@ -94,7 +95,7 @@ class Sqlite:
             # SQLite would take an empty file for a new database, and delete the journal beside it.
             if not self._path.stat().st_size:
                 raise damaged(self.name, "the file is empty")
-            connection = sqlite3.connect(
+            self._connection = connection = sqlite3.connect(
                 self._path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
             connection.execute("PRAGMA synchronous = FULL")
@@ -105,12 +106,11 @@ class Sqlite:
             if not (version := _version(connection)):
                 raise damaged(self.name, "it has none of habeas's tables")
             if schema.is_behind(self.name, version):
-                _migrate(connection)
+                _migrate(connection, rebuild)
         except (sqlite3.Error, OSError, LedgerError) as error:
             if connection:
                 connection.close()
             raise (error if isinstance(error, LedgerError) else self._explain(error)) from None
-        self._connection = connection
 
     def _create(self) -> None:
         """Builds the database aside and moves it into place, so that one which exists is never half made."""
@@ -131,7 +131,7 @@ class Sqlite:
             with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
                 # It can be set only now. Without it, giving space back means writing the whole file anew.
                 connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-                _migrate(connection)
+                _migrate(connection, lambda: None)
                 connection.execute("PRAGMA journal_mode = WAL")
             draft.replace(self._path)
 
@@ -140,11 +140,13 @@ def _version(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _migrate(connection: sqlite3.Connection) -> None:
+def _migrate(connection: sqlite3.Connection, rebuild: Callable[[], None]) -> None:
     """All or nothing. The version is read under the lock, since others may be migrating."""
     connection.execute("BEGIN IMMEDIATE")
     with connection:
-        # `executescript` would commit first, and give up the lock.
-        for statement in schema.statements_after(_version(connection)):
-            connection.execute(statement)
-        connection.execute(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+        if statements := list(schema.statements_after(_version(connection))):
+            # `executescript` would commit first, and give up the lock.
+            for statement in statements:
+                connection.execute(statement)
+            rebuild()
+            connection.execute(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from habeas.ledger import blobs, shared
+from habeas.ledger import blobs, schema
 from habeas.ledger.chain import apply, decode, entries, link
 from habeas.ledger.database import Ledger
 from habeas.ledger.errors import DiskFull, LedgerError, Unreachable
@@ -31,12 +31,6 @@ def verify(ledger: Ledger, head: str | None = None) -> Verification:
     """`head` is the head from an earlier time, which the chain must still hold."""
     with ledger.snapshot():
         return check(ledger, head)
-
-
-def tables_of(own: Ledger) -> list[str]:
-    """The look-up tables, as a ledger in SQLite names them."""
-    names = own.rows("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
-    return [name for (name,) in names if name not in ("events", "blobs", *shared.TABLES)]
 
 
 def check(ledger: Ledger, head: str | None = None) -> Verification:
@@ -86,7 +80,7 @@ def _problems(ledger: Ledger, rebuilt: Ledger, result: Verification, head: str |
         head = None if head == entry.hash else head
     if head:
         yield f"no entry has the hash {head}, so the chain was cut or replaced since that was its head"
-    for table in tables_of(rebuilt) if whole else ():
+    for table in schema.look_up_tables() if whole else ():
         key = rebuilt.rows("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", (table,))
         query = f"SELECT * FROM {table} ORDER BY {', '.join(name for (name,) in key)}"
         for found, expected in zip_longest(ledger.stream(query), rebuilt.rows(query)):
