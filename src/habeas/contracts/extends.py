@@ -3,7 +3,6 @@
 import tomllib
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from habeas.model.errors import BadKeys, suggest
@@ -13,7 +12,9 @@ Keys = Mapping[str, Any]
 
 @cache
 def ready() -> dict[str, Keys]:
-    return tomllib.loads(Path(__file__).with_name("ready.toml").read_text("utf-8"))
+    from pkgutil import get_data
+
+    return tomllib.loads((get_data("habeas.contracts", "ready.toml") or b"").decode())
 
 
 def resolve(keys: Keys, own: Mapping[str, Keys], trail: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import tomllib
 from collections.abc import Iterable, Iterator
 from functools import cache
-from pathlib import Path
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any, ClassVar
 
 import msgspec
@@ -58,8 +59,9 @@ _PATTERN_KEYS = ("refusal", "reasoning_leaked", "other_question", "unearned_clai
 
 
 @cache
-def _files() -> dict[str, Path]:
-    return {file.stem: file for file in sorted(Path(__file__).with_name("words").iterdir())}
+def _files() -> dict[str, Traversable]:
+    found = sorted(files("habeas.contracts").joinpath("words").iterdir(), key=lambda file: file.name)
+    return {file.name.removesuffix(".toml"): file for file in found}
 
 
 @cache
