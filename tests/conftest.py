@@ -4,7 +4,7 @@ import signal
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "senders.sending", "senders.services")
 
 from accounts import account  # noqa: E402, F401
 from cluster import cluster  # noqa: E402, F401

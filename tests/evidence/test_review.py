@@ -192,6 +192,8 @@ def test_a_program_is_given_the_output_the_criteria_and_nothing_of_the_job(proje
     expect(project.run(), "verified")
     seen = json.loads((project.dir / "seen.json").read_text())
     assert CRITERIA in seen["question"] and seen["env"]["REVIEW_KEY"] == KEY and not seen["files"]
+    # The sandbox names the folder that it hides, which tells nothing of the job.
+    assert seen["env"].pop("HABEAS_HIDDEN", str(project.home)) == str(project.home)
     assert not re.search("canary|CRM_TOKEN|HABEAS_", json.dumps(seen))
 
     project.env["CUSTOMER"] = "canary"

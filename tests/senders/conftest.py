@@ -2,11 +2,8 @@ import os
 from contextlib import ExitStack
 
 import pytest
-
-pytest.register_assert_rewrite("senders.sending", "senders.services")
-
-from senders import services  # noqa: E402
-from senders.sending import place  # noqa: E402
+from senders import services
+from senders.sending import place
 
 
 @pytest.fixture(autouse=True)
