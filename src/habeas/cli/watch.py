@@ -17,7 +17,6 @@ from habeas.cli.watching import at_hand
 from habeas.incidents import last_good
 from habeas.incidents.dispatch import alert_unrecorded
 from habeas.ledger import Ledger, LedgerError, jobs
-from habeas.ledger.desk import replace_file
 from habeas.model.durations import parse_duration
 from habeas.model.errors import UsageError
 from habeas.reports.health import survey
@@ -27,6 +26,7 @@ from habeas.reports.summary import summary
 from habeas.reports.terminal import Paint, complain, printable
 from habeas.system.interrupts import Interrupts
 from habeas.system.places import JOB_FILE, state_folder
+from habeas.system.saving import replace_file
 from habeas.system.surroundings import basic_environment
 from habeas.watch import heartbeat
 from habeas.watch.rounds import Pass

@@ -17,7 +17,7 @@ from habeas.gate.freezing import thaw
 from habeas.gate.outlet import Outlet
 from habeas.gate.states import OUTCOME, move, rejudge
 from habeas.ledger import DiskFull, Ledger, Unreachable, blobs, proposals
-from habeas.ledger.desk import Desk, replace_file
+from habeas.ledger.desk import Desk
 from habeas.model.checks import Baseline
 from habeas.model.ids import new_id
 from habeas.model.proposals import Proposal, Remark
@@ -25,6 +25,7 @@ from habeas.model.record import State
 from habeas.model.sends import Message, NotSent, Receipt, Refused, SendError
 from habeas.system.clock import moment
 from habeas.system.redact import redact
+from habeas.system.saving import replace_file
 
 MOST_ATTEMPTS = 3
 # A longer wait that the receiver asks for is left to the watch.

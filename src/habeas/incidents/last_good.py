@@ -13,8 +13,9 @@ import msgspec
 from habeas.config.action import Action
 from habeas.config.alerts import Alerts
 from habeas.config.job import Job, Project
-from habeas.ledger.desk import file_name, replace_file
+from habeas.ledger.desk import file_name
 from habeas.senders import KINDS
+from habeas.system.saving import replace_file
 
 
 class _Copy(msgspec.Struct):

@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -11,12 +10,12 @@ from pathlib import Path
 
 from habeas.ledger import keys, shared
 from habeas.ledger.database import Ledger
-from habeas.ledger.desk import replace_file
 from habeas.ledger.errors import DiskFull
 from habeas.ledger.move import copy
 from habeas.ledger.verify import Verification, verify
 from habeas.model.errors import HabeasError, UsageError
 from habeas.system.files import digest_of
+from habeas.system.saving import flush_folder, replace_file
 
 _MARK = "backup"
 
@@ -120,9 +119,4 @@ def _verified(draft: Ledger, otherwise: str) -> Verification:
 def _place(draft: Path, path: Path) -> None:
     """SQLite has put the content on the disk. This does the same for the name."""
     draft.replace(path)
-    if sys.platform != "win32":
-        folder = os.open(path.parent, os.O_RDONLY)
-        # Some network file systems cannot.
-        with suppress(OSError):
-            os.fsync(folder)
-        os.close(folder)
+    flush_folder(path.parent)

@@ -113,22 +113,6 @@ def wait_for_lock(ledger: Ledger, name: str, seconds: float, lasts: float = 0, f
         raise ledger.explain(error) from None
 
 
-def replace_file(path: Path, content: bytes, mode: int = 0o600, durable: bool = False) -> None:
-    """A reader finds the old content or the new, never a part. Raises OSError."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
-    try:
-        draft.touch(mode)
-        with draft.open("wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def died(record: Record, lost: bool = False) -> Record:
     """The record of a run whose supervisor never came to a verdict. `lost` is another host's conclusion."""
     notes = tuple(note for note in record.notes if note.code != "host_lost")

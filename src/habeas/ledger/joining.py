@@ -4,9 +4,10 @@ import os
 
 from habeas.ledger import shared
 from habeas.ledger.database import Ledger
-from habeas.ledger.desk import UNRECORDED, replace_file
+from habeas.ledger.desk import UNRECORDED
 from habeas.ledger.errors import LedgerError
 from habeas.system import fleet
+from habeas.system.saving import replace_file
 
 
 def join(ledger: Ledger) -> None:

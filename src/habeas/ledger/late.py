@@ -6,9 +6,10 @@ import msgspec
 
 from habeas.ledger import leases, runs
 from habeas.ledger.database import Ledger
-from habeas.ledger.desk import UNRECORDED, Desk, file_name, replace_file
+from habeas.ledger.desk import UNRECORDED, Desk, file_name
 from habeas.ledger.errors import Unreachable
 from habeas.model.record import Record
+from habeas.system.saving import replace_file
 
 
 class End(msgspec.Struct, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ import msgspec
 
 from habeas.ledger import shared
 from habeas.ledger.database import Ledger
-from habeas.ledger.desk import replace_file
+from habeas.system.saving import replace_file
 
 
 class Pulse(msgspec.Struct):

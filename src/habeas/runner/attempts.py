@@ -7,10 +7,11 @@ from decimal import Decimal
 import msgspec
 from msgspec.structs import replace
 
-from habeas.ledger.desk import Desk, replace_file
+from habeas.ledger.desk import Desk
 from habeas.model.account import Account, Tokens, Usage
 from habeas.model.reasons import Reason
 from habeas.model.record import Attempt, Record, with_account
+from habeas.system.saving import replace_file
 
 _FILE = "attempts"
 

@@ -15,9 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from habeas.ledger.desk import replace_file
 from habeas.model.errors import HabeasError
 from habeas.system.files import digest_of
+from habeas.system.saving import replace_file
 
 SESSION_SECONDS = 30 * 86400
 MOST_ATTEMPTS, ATTEMPT_SECONDS = 10, 60

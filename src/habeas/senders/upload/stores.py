@@ -15,6 +15,7 @@ from habeas.model.errors import CouldNotCheck
 from habeas.senders.replies import field, parsed
 from habeas.system.files import digest_file
 from habeas.system.rclone import Rclone
+from habeas.system.saving import flush_folder
 
 if TYPE_CHECKING:
     from habeas.system.exchange import Exchange
@@ -92,13 +93,7 @@ class Folder:
                     raise
                 source.rename(target)
             source.unlink(missing_ok=True)
-        # Windows cannot open a folder, and not every drive can flush one.
-        with suppress(OSError):
-            descriptor = os.open(self._path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        flush_folder(self._path)
 
     def remove(self, name: str) -> None:
         (self._path / name).unlink()

@@ -8,10 +8,10 @@ from typing import ClassVar
 
 import msgspec
 
-from habeas.ledger.desk import replace_file
 from habeas.model.errors import HabeasError
 from habeas.setup.entries import Entry, tag_of
 from habeas.setup.schedulers.base import Scheduler, Start
+from habeas.system.saving import replace_file
 
 _STAMP = "Written by `habeas schedule` from"
 
