@@ -24,13 +24,24 @@ class Entry(NamedTuple):
     hash: str
 
 
+class Head(NamedTuple):
+    seq: int
+    hash: str
+
+
+def head(ledger: Ledger) -> Head:
+    """The last entry. An empty chain's has the number 0 and an empty hash."""
+    seq, hash_ = ledger.row("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1") or (0, "")
+    return Head(seq, str(hash_))
+
+
 def link(previous: str, seq: int, at: int, kind: str, version: int, body: str) -> str:
     return hashlib.sha256(f"{previous}\n{seq}\n{at}\n{kind}\n{version}\n{body}".encode()).hexdigest()
 
 
 def append(ledger: Ledger, event: Event) -> None:
     """Call it inside a transaction."""
-    last, previous = ledger.row("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1") or (0, "")
+    last, previous = head(ledger)
     entry = (last + 1, moment(), event.kind, event.version, msgspec.json.encode(event).decode())
     ledger.appended = (entry[0], link(previous, *entry))
     ledger.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*entry, ledger.appended[1]))

@@ -6,7 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from habeas.ledger import joining, keys, runs, schema, shared
+from habeas.ledger import joining, keys, schema, shared
+from habeas.ledger.chain import head
 from habeas.ledger.database import Ledger
 from habeas.ledger.desk import Desk
 from habeas.ledger.verify import Verification, check, verify
@@ -32,7 +33,7 @@ def move() -> tuple[Verification, Path]:
             running = source.folder / "running"
             if busy := [desk.name for desk in running.glob("*") if Desk(source, desk.name).occupied()]:
                 raise HabeasError(f"{busy[0]} is going on; move the ledger when it is over")
-            if runs.head(source) != (result.head or ""):
+            if head(source).hash != (result.head or ""):
                 raise HabeasError("the ledger is in use; stop the watch and the scheduler, and try again")
             with target.transaction():
                 _fill(target, source, result)
@@ -47,7 +48,7 @@ def move() -> tuple[Verification, Path]:
 
 
 def _fill(target: Ledger, source: Ledger, expected: Verification) -> None:
-    if runs.head(target):
+    if head(target).hash:
         if target.row("SELECT 1 FROM events WHERE seq = ? AND hash = ?", (expected.entries, expected.head)):
             return
         raise HabeasError(

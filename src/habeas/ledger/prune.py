@@ -11,7 +11,7 @@ from functools import lru_cache
 import msgspec
 
 from habeas.ledger import blobs, naming, shared
-from habeas.ledger.chain import Entry, append, decode, entries_between, entry_at
+from habeas.ledger.chain import Entry, append, decode, entries_between, entry_at, head
 from habeas.ledger.database import Ledger
 from habeas.ledger.events import Event
 from habeas.ledger.events.pruning import BlobsPruned, RetentionSet
@@ -99,14 +99,14 @@ class _Plan:
         self._ledger, self.before, self.changed = ledger, before, set[str]()
         with ledger.snapshot():
             self.earlier = msgspec.json.decode(shared.get(ledger, _PROGRESS) or b"{}", type=_Progress)
-            head = ledger.row("SELECT MAX(seq) FROM events")[0] or 0
+            last = head(ledger).seq
             in_use = {digest for (digest,) in ledger.rows(_BLOBS_IN_USE)}
             self._in_use = {run for (run,) in ledger.rows(_RUNS_IN_USE)}
             for (detail,) in list(ledger.rows("SELECT detail FROM incidents WHERE detail IS NOT NULL")):
                 self._in_use.add(blobs.get_json(ledger, detail, Detail).subject)
         self.progress, self._staying = _Progress(self.earlier.through), set[str]()
         now, is_live = moment(), lru_cache(1024)(self._is_live)
-        for entry in self._entries(head):
+        for entry in self._entries(last):
             # What follows a recent entry is recent, even if a machine with no clock of its own dated it 1970.
             if entry.seq > self.earlier.through and before <= entry.at <= now:
                 break

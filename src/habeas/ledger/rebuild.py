@@ -1,7 +1,7 @@
 """Makes the look-up tables anew from the events, so that no migration has to fill what it adds."""
 
 from habeas.ledger import schema
-from habeas.ledger.chain import apply, decode, entries_between
+from habeas.ledger.chain import apply, decode, entries_between, head
 from habeas.ledger.database import Ledger
 
 
@@ -9,6 +9,5 @@ def rebuild(ledger: Ledger) -> None:
     """Call it inside a transaction."""
     for table in schema.look_up_tables():
         ledger.execute(f"DELETE FROM {table}")
-    (last,) = ledger.row("SELECT max(seq) FROM events")
-    for entry in entries_between(ledger, 0, last or 0):
+    for entry in entries_between(ledger, 0, head(ledger).seq):
         apply(ledger, decode(ledger, entry), entry.seq, entry.at)

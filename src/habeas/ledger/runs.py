@@ -198,11 +198,6 @@ def definition_of(ledger: Ledger, run: str) -> dict[str, Any]:
     return blobs.get_json(ledger, event.definition, dict[str, Any])
 
 
-def head(ledger: Ledger) -> str:
-    """The hash of the chain's last entry."""
-    return str((ledger.row("SELECT hash FROM events ORDER BY seq DESC LIMIT 1") or [""])[0])
-
-
 def case_of(ledger: Ledger, run: str) -> bytes | None:
     require_whole(ledger, run)
     finished = _events_of(ledger, run)[1]

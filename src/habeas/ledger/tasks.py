@@ -45,12 +45,8 @@ def in_state(ledger: Ledger, owner: Owner, state: State, most: int = 1 << 30) ->
 
 
 def named(ledger: Ledger, name: str, after: int = 0) -> list[Task]:
-    """Of any job, since two may share a folder. `after` is an earlier `mark`."""
+    """Of any job, since two may share a folder. `after` is the number of an entry."""
     return _where(ledger, "name = ? AND claimed > ?", (_key(name), after))
-
-
-def mark(ledger: Ledger) -> int:
-    return int(ledger.row("SELECT COALESCE(MAX(seq), 0) FROM events")[0])
 
 
 def of_file(ledger: Ledger, owner: Owner, file: str) -> Task | None:

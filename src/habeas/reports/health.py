@@ -8,7 +8,7 @@ import msgspec
 
 from habeas.config.job import Project
 from habeas.incidents.wording import next_step, spending
-from habeas.ledger import Ledger, incidents, jobs, projects, proposals, pulse, runs, tasks
+from habeas.ledger import Ledger, chain, incidents, jobs, projects, proposals, pulse, runs, tasks
 from habeas.ledger.desk import Desk
 from habeas.model.durations import spell_duration
 from habeas.model.incidents import DIGEST, Detail, Incident
@@ -69,7 +69,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def spell_head(ledger: Ledger) -> str:
-    return f"ledger head {runs.head(ledger)}"
+    return f"ledger head {chain.head(ledger).hash}"
 
 
 def ago(when: datetime) -> str:
@@ -166,7 +166,7 @@ class _Survey:
             items.append(_own("job_file", broken, "correct it"))
         items.sort(key=_urgency)
         last_watch = self._time("", kept.at)
-        return Health(ok=not items, attention=items, jobs=rows, last_watch=last_watch, head=runs.head(ledger))
+        return Health(ok=not items, attention=items, jobs=rows, last_watch=last_watch, head=chain.head(ledger).hash)
 
     def died(self, record: Record) -> Item:
         task = tasks.find(self._ledger, record.id)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from habeas.gate import states
-from habeas.ledger import Ledger, backup, proposals, runs
+from habeas.ledger import Ledger, backup, chain, proposals
 from habeas.ledger.move import move
 from habeas.ledger.verify import Verification
 from habeas.model.errors import UsageError
@@ -28,7 +28,7 @@ def restore(path: Path) -> tuple[Verification, list[str]]:
 
     if address := fleet.address():
         with Ledger(state_folder(), address) as target:
-            if runs.head(target):
+            if chain.head(target).hash:
                 raise UsageError(f"the database {target.name} already holds a ledger; restore into an empty one")
     result = backup.unpack(path, state_folder(), take_back_approvals)
     if address:

@@ -13,7 +13,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from habeas.ledger import Ledger, LedgerError, runs
+from habeas.ledger import Ledger, LedgerError, chain
 from habeas.model.errors import HabeasError
 from habeas.reports.health import survey
 from habeas.reports.metrics import metrics
@@ -135,7 +135,7 @@ async def _log_in(request: Request) -> Response:
 def _health(_: Request) -> Response:
     try:
         with _ledger() as ledger:
-            runs.head(ledger)
+            chain.head(ledger)
     except HabeasError:
         return PlainTextResponse("unavailable\n", 503)
     return PlainTextResponse("ok\n")

@@ -10,7 +10,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from habeas.config.job import Project
-from habeas.ledger import Ledger, incidents, projects, runs, tasks
+from habeas.ledger import Ledger, chain, incidents, projects, runs, tasks
 from habeas.model.errors import HabeasError, UsageError
 from habeas.model.incidents import QUEUE, Detail
 from habeas.model.reasons import Reason, listed
@@ -122,7 +122,7 @@ class Worker:
             yield from self._keep_up(force=once)
             folder, ran, self._again = self._folder, False, False
             began = time.process_time()
-            mark, listed_at, queued = tasks.mark(self._ledger), time.time(), folder.queued()
+            mark, listed_at, queued = chain.head(self._ledger).seq, time.time(), folder.queued()
             passed_over: dict[str, str] = {}
             for name, written in queued.items():
                 if self._halted or self._interrupts.received or self._folder.path != folder.path:
