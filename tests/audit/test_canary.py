@@ -168,6 +168,15 @@ def test_echo_is_not_delivered_or_recorded(project, receiver):
     assert_not_recorded(project, record)
 
 
+@pytest.mark.parametrize(("said", "verdict"), [(CANARY, "failed"), ("other", "verified")])
+def test_echo_of_a_canary_that_is_a_file_url_is_not_recorded(project, said, verdict):
+    project.write("history.txt", f"file:///srv/{said}\n")
+    project.job(WORK + "cat history.txt", f'{REPORT}\ncanary = "file:///srv/{CANARY}"')
+    record = project.run()
+    expect(record, verdict, *["canary_seen"] * (verdict == "failed"))
+    assert_not_recorded(project, record)
+
+
 @pytest.mark.parametrize(("first", "verdict"), [(CANARY, "failed"), ("A first try", "verified")])
 def test_echo_is_not_repaired_away_or_told_back(project, first, verdict):
     project.write("history.txt", first)

@@ -62,9 +62,12 @@ class Setting:
             with suppress(CouldNotCheck):
                 self.scene.secret(reference)
         project.mask_addresses(self.masker)
-        for text in self.job.canaries:
-            if not text.startswith(("env:", "file:")):
-                self.masker.add("canary", text)
+        if self.job.canaries:
+            from habeas.system.references import is_reference
+
+            for text in self.job.canaries:
+                if not is_reference(text):
+                    self.masker.add("canary", text)
         self.servers = fill(project.servers_of(record.job), values)
         # What they run is run outside the sandbox.
         self.server_files = [
