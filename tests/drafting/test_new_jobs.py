@@ -1,6 +1,8 @@
 """A job from a command or a crontab line."""
 
+import json
 import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -101,6 +103,16 @@ def test_the_line_that_is_offered_keeps_the_log_and_the_variables(project):
     project.env["GREETING"] = "hello"
     (job,) = project.json("init", f"0 3 * * * cd {project.dir} && sh hello.sh >> run.log 2>&1")["jobs"]
     assert job["cron_line"].startswith("0 3 * * * ")
+    subprocess.run(["sh", "-c", job["cron_line"].split(" ", 5)[5]], cwd="/", env=project.env)
+    assert "hello\n" in (log := (project.dir / "run.log").read_text()) and "no_checks" in log
+
+
+def test_no_file_in_the_jobs_folder_stands_in_for_a_module_in_the_line_that_is_offered(project):
+    line = f"0 3 * * * cd {project.dir} && echo hello >> run.log 2>&1"
+    command = [sys.executable, "-m", "habeas", "init", "--json", line]
+    done = subprocess.run(command, cwd=project.dir, env=project.env, capture_output=True, check=True)
+    (job,) = json.loads(done.stdout)["jobs"]
+    project.write("habeas.py", "print('my own script')")
     subprocess.run(["sh", "-c", job["cron_line"].split(" ", 5)[5]], cwd="/", env=project.env)
     assert "hello\n" in (log := (project.dir / "run.log").read_text()) and "no_checks" in log
 

@@ -16,7 +16,7 @@ def cron_line(draft: Draft, path: Path) -> str | None:
     if not draft.times:
         return None
     program = os.path.abspath(sys.argv[0])
-    call = [program] if os.path.basename(program) == "habeas" else [sys.executable, "-m", "habeas"]
+    call = [program] if os.path.basename(program) == "habeas" else [sys.executable, "-P", "-m", "habeas"]
     line = shlex.join([*call, "run", "--observe", draft.name, "--config", str(path.resolve())])
     if draft.log:
         # A log's name is relative to where the line had gone.
