@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from habeas.runner.agent.launch import Launch
+from habeas.system.files import chunks
 from habeas.transcripts.events import Event, Spent, Start
 from habeas.transcripts.records import LINE_LIMIT
 from habeas.transcripts.saved import read_saved
 
-_CHUNK = 2**16
 # By program: the variable that moves its folder, the folder, and a session's file in it.
 _PLACES = {
     "claude": ("CLAUDE_CONFIG_DIR", "", "projects/*/{session}.jsonl"),
@@ -88,14 +88,9 @@ class Sessions:
 
 
 def _read(path: Path, start: int, end: int | None) -> Iterator[Event]:
-    # The agent can write here, and opening a pipe that it left would never return.
-    if not path.is_file():
-        return
-    with path.open("rb") as file:
-        file.seek(start)
-        stop = path.stat().st_size if end is None else end
-        chunks = iter(lambda: file.read(min(_CHUNK, stop - file.tell())), b"")
-        for transcript in read_saved(chunks, path.name, LINE_LIMIT):
+    # The agent can write here, and may have left something else in the file's place.
+    if path.is_file():
+        for transcript in read_saved(chunks(path, start, end), path.name, LINE_LIMIT):
             yield from transcript.events
 
 
