@@ -7,10 +7,10 @@ from habeas.config.job import Project
 from habeas.config.load import load_project
 from habeas.config.secrets import masker_of
 from habeas.gate.kinds import KINDS
-from habeas.ledger import Ledger, projects
+from habeas.ledger import Ledger
 from habeas.model.rulings import Reply
 from habeas.runner.alerting import send_now
-from habeas.runner.registry import as_seen
+from habeas.runner.registry import introduce
 from habeas.system.places import job_file_at
 
 
@@ -34,10 +34,7 @@ def ask_alone(text: str, config: Path | None = None, job: str | None = None) -> 
     project = project_here(config)
     job = scope_in(project, job) or (next(iter(project.jobs)) if len(project.jobs) == 1 else "")
     with Ledger() as ledger:
-        if project.files:
-            seen = as_seen(ledger, project)
-            with ledger.transaction():
-                projects.see(ledger, seen)
+        introduce(ledger, project)
         reply = ask(ledger, project.name, job, None, text, masker_of(project))
         if not reply.ruling:
             send_now(ledger, project.name)

@@ -18,6 +18,14 @@ def speaks_for_project(ledger: Ledger, project: Project) -> bool:
     return bool(project.files) and not (inside_a_run() and projects.find(ledger, project.name))
 
 
+def introduce(ledger: Ledger, project: Project) -> None:
+    """A run makes its project known as it starts. This is for what may alert before there has been one."""
+    if speaks_for_project(ledger, project):
+        seen = as_seen(ledger, project)
+        with ledger.transaction():
+            projects.see(ledger, seen)
+
+
 def as_seen(ledger: Ledger, project: Project) -> ProjectSeen:
     """Also brings the copy up to date. Hand the result to `projects.see`."""
     was, alerts = projects.find(ledger, project.name), bool(project.via)

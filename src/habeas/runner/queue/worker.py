@@ -10,7 +10,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from habeas.config.job import Project
-from habeas.ledger import Ledger, chain, incidents, projects, runs, tasks
+from habeas.ledger import Ledger, chain, incidents, runs, tasks
 from habeas.model.errors import HabeasError, UsageError
 from habeas.model.incidents import QUEUE, Detail
 from habeas.model.reasons import Reason, listed
@@ -21,7 +21,7 @@ from habeas.runner.queue.claim import Claim, names_task
 from habeas.runner.queue.folder import Folder
 from habeas.runner.queue.readiness import QUIET_SECONDS, Busy, NoTask, NotNow
 from habeas.runner.queue.sharing import shared_checks
-from habeas.runner.registry import as_seen, speaks_for_project
+from habeas.runner.registry import introduce
 from habeas.runner.run import Run
 from habeas.system.interrupts import Interrupted, Interrupts
 from habeas.verdict import Observed, judge, shared_cause
@@ -218,7 +218,7 @@ class Worker:
         ledger, owner, is_news = self._ledger, self._folder.owner, bool(lines.keys() - self._passed_over.keys())
         self._passed_over = lines
         if is_news:
-            self._introduce()
+            introduce(self._ledger, self._project)
             reason = Reason("bad_task", listed([*lines.values()]).encode(errors="backslashreplace").decode())
             with ledger.transaction():
                 incidents.report(ledger, *owner, QUEUE, Detail("unverified", (reason,)))
@@ -234,7 +234,7 @@ class Worker:
         gap = float("inf") if once else job.grace.total_seconds() / 2
         if not job.schedule or (self._recorded > float("-inf") and time.monotonic() - self._recorded < gap):
             return
-        self._introduce()
+        introduce(self._ledger, self._project)
         now, since = project.now(), runs.idle_streak(self._ledger, *self._folder.owner)[1]
         judged = judge(job.policy, Observed(stance="skipped", idle_for=now - since if since else timedelta(0)), (), ())
         record = new_record(project.name, self._job, now)
@@ -245,13 +245,6 @@ class Worker:
         self._recorded = time.monotonic()
         self._alert()
         yield ended
-
-    def _introduce(self) -> None:
-        """A run makes its project known to the watch and to alerts, but there may have been none."""
-        if speaks_for_project(self._ledger, self._project):
-            seen = as_seen(self._ledger, self._project)
-            with self._ledger.transaction():
-                projects.see(self._ledger, seen)
 
     def _alert(self) -> None:
         alerting.send_owed(self._ledger, self._project, self._job)
