@@ -18,7 +18,7 @@ from habeas.system.locks import Lock
 if TYPE_CHECKING:
     from habeas.ledger.leases import Lease
 
-UNRECORDED = "unrecorded"
+RUNNING, UNRECORDED = "running", "unrecorded"
 
 
 class Hold:
@@ -53,7 +53,7 @@ class Hold:
 class Desk:
     def __init__(self, ledger: Ledger, run: str) -> None:
         self._ledger, self._name = ledger, run
-        self.folder = ledger.folder / "running" / run
+        self.folder = ledger.folder / RUNNING / run
         self.end_mark = self.folder / "ended"
         # Where the outcome waits if the database could not take it.
         self.unrecorded = ledger.folder / UNRECORDED / f"{run}.json"

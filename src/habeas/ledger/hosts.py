@@ -1,4 +1,4 @@
-"""The hosts of a fleet: which of them has a project, and which ran a run."""
+"""The hosts of a fleet: which of them has a project, and what it has of it."""
 
 from typing import NamedTuple, cast
 

@@ -9,7 +9,7 @@ from typing import Any
 from habeas.ledger import joining, keys, schema, shared
 from habeas.ledger.chain import head
 from habeas.ledger.database import Ledger
-from habeas.ledger.desk import Desk
+from habeas.ledger.desk import RUNNING, Desk
 from habeas.ledger.verify import Verification, check, verify
 from habeas.model.errors import HabeasError, UsageError
 from habeas.system import fleet
@@ -30,7 +30,7 @@ def move() -> tuple[Verification, Path]:
             raise HabeasError("\n".join(["the ledger does not verify, so it is not moved", *result.problems]))
         # Under its write lock, so that nothing is added to it that the copy lacks.
         with source.transaction():
-            running = source.folder / "running"
+            running = source.folder / RUNNING
             if busy := [desk.name for desk in running.glob("*") if Desk(source, desk.name).occupied()]:
                 raise HabeasError(f"{busy[0]} is going on; move the ledger when it is over")
             if head(source).hash != (result.head or ""):

@@ -8,7 +8,7 @@ import msgspec
 
 from habeas.config.job import Job, Project
 from habeas.ledger import Ledger, projects, runs
-from habeas.ledger.desk import Desk, died
+from habeas.ledger.desk import RUNNING, Desk, died
 from habeas.model.errors import UsageError
 from habeas.model.record import Attempt, Record, with_account
 from habeas.runner.agent import Agent
@@ -24,7 +24,7 @@ from habeas.system.redact import redact
 
 def left_open(ledger: Ledger, project: str | None = None, job: str | None = None) -> list[Record]:
     """With those that another host gave up, and of which this one still has the output and the fingerprints."""
-    desks = (ledger.folder / "running").glob("run-*") if ledger.address else ()
+    desks = (ledger.folder / RUNNING).glob("run-*") if ledger.address else ()
     given_up = [runs.find(ledger, desk.name) for desk in desks if runs.was_given_up(ledger, desk.name)]
     given_up = [record for record in given_up if project in (None, record.project) and job in (None, record.job)]
     return [*given_up, *runs.unfinished(ledger, project, job)]

@@ -73,7 +73,7 @@ def entries_of(project: Project, watch: bool) -> list[Entry]:
     if address := fleet.address():
         # With no password, which each run reads from the env file.
         env[fleet.ADDRESS] = fleet.split(address)[0]
-        env |= {name: os.environ[name] for name in ("HABEAS_HOST", "HABEAS_SILENCE") if name in os.environ}
+        env |= {name: os.environ[name] for name in (fleet.HOST, fleet.SILENCE) if name in os.environ}
     if sys.platform != "win32":
         env["HOME"] = str(Path.home())
     job_file = str(project.files[0])

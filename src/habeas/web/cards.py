@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from habeas.gate import decisions, states
-from habeas.ledger import Ledger, blobs, calls, proposals
+from habeas.ledger import Ledger, blobs, calls, proposals, remains
 from habeas.model.proposals import Part, Proposal
 from habeas.model.reasons import Reason
 from habeas.model.record import Kept, Record, State
@@ -69,7 +69,7 @@ def of_run(ledger: Ledger, record: Record) -> dict[str, Any]:
     skipped = max(0, calls.count(ledger, record.id) - _MOST_CALLS)
     return {
         "record": record,
-        "pruned": any(note.code == "pruned" for note in record.notes),
+        "pruned": any(note.code == remains.PRUNED for note in record.notes),
         "said": said and _output(ledger, record, said),
         "outputs": [_output(ledger, record, one) for one in failed[:_MOST_OUTPUTS]],
         "steps": steps,
