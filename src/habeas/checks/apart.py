@@ -68,14 +68,17 @@ def open_apart(scene: Scene, opener: Opener, requests: Sequence[Request], timeou
         try:
             done = scene.execute(argv, timeout, env, request)
             said = excerpt(done.stderr.strip().rpartition(b"\n")[2].decode(errors="replace"))
-            cause = f"its reader exited {done.status}: {said}"
+            cause, ended = f"its reader exited {done.status}: {said}", False
         except CouldNotCheck as error:
-            cause = str(error)
+            cause, ended = str(error), True
         lines = replies.read_bytes().split(b"\n")[:-1] if replies.is_file() else []
     opened = []
     for line in lines:
         reply = _REPLY.decode(line)
         if isinstance(reply, str):
+            # A reader that is being ended may just have time to complain that its own program died.
+            if ended:
+                break
             raise CouldNotCheck(reply)
         opened.append(reply)
     if len(opened) < len(requests):
