@@ -16,7 +16,6 @@ from weakref import WeakSet
 
 from habeas.ledger.database import Ledger
 from habeas.ledger.errors import LedgerError
-from habeas.ledger.postgres import Postgres
 from habeas.model.durations import parse_duration
 from habeas.model.errors import UsageError
 from habeas.system import fleet
@@ -79,6 +78,9 @@ class Lease:
 
     def _set(self, columns: str) -> bool:
         """On a connection of its own, for another thread or a fork. Says whether the database answered."""
+        # Here, since this module must load where the extra is not installed.
+        from habeas.ledger.postgres import Postgres
+
         with suppress(LedgerError), closing(Postgres(str(self._ledger.address), waits=False)) as database:
             database.execute(f"UPDATE leases SET {columns} WHERE name = ? AND token = ?", (self._name, self._token))
             return True
