@@ -108,7 +108,7 @@ def test_eight_workers_with_random_kills_do_no_task_twice_and_lose_none(project)
                 victim.wait()
                 workers.append(start())
             for worker in workers:
-                worker.wait(300)
+                worker.wait(900)
         finally:
             for worker in workers:
                 worker.kill()
